@@ -1,0 +1,34 @@
+# Settings that every target of ours shares.
+add_library(clusterctl_settings INTERFACE)
+target_include_directories(clusterctl_settings INTERFACE ${PROJECT_SOURCE_DIR})
+# Designated initialisers leave members at their defaults on purpose.
+target_compile_options(clusterctl_settings INTERFACE
+  -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
+  -ffunction-sections -fdata-sections
+  $<$<BOOL:${CLUSTERCTL_WERROR}>:-Werror>)
+target_link_options(clusterctl_settings INTERFACE -Wl,--gc-sections)
+
+# Makes a library of one source folder: `clusterctl/ssh` becomes the target `clusterctl_ssh`.
+function(add_folder folder)
+  cmake_parse_arguments(ARG "" "" "PUBLIC;PRIVATE" ${ARGN})
+  string(REPLACE "/" "_" target ${folder})
+  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
+  add_library(${target} STATIC ${sources})
+  target_link_libraries(${target} PUBLIC clusterctl_settings ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+endfunction()
+
+# Makes the test program `PROGRAM-tests` of tests/unit/PROGRAM/, linked with the remaining arguments.
+function(add_unit_tests program)
+  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/unit/${program}/*.cpp)
+  if(NOT CLUSTERCTL_TESTS OR NOT sources)
+    return()
+  endif()
+  add_executable(${program}-tests ${sources})
+  target_link_libraries(${program}-tests PRIVATE ${ARGN} GTest::gmock_main)
+  target_compile_options(${program}-tests PRIVATE -O0)
+  set_target_properties(${program}-tests PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  add_test(NAME ${program} COMMAND ${program}-tests --gtest_brief=1
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${program} PROPERTIES TIMEOUT 600 ENVIRONMENT AWS_EC2_METADATA_DISABLED=true)
+endfunction()
