@@ -1,0 +1,36 @@
+option(CLUSTERCTL_MPI "Give the trainer MPI; without it, a job has one rank" ON)
+
+include(${PROJECT_SOURCE_DIR}/cmake/torch.cmake)
+find_package(Threads REQUIRED)
+
+add_folder(trainer/model PUBLIC trainer_torch)
+add_folder(trainer/data PUBLIC trainer_torch)
+add_folder(trainer/optim PUBLIC trainer_torch)
+
+# Each of MPI and NCCL has a file that stands in its place when the build lacks it.
+add_library(trainer_collective STATIC
+  collective/bucket_layout.cpp collective/cpu_collective.cpp collective/gradient_buckets.cpp)
+target_link_libraries(trainer_collective PUBLIC clusterctl_settings trainer_torch Threads::Threads)
+if(CLUSTERCTL_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI REQUIRED COMPONENTS CXX)
+  target_sources(trainer_collective PRIVATE collective/mpi_world.cpp)
+  target_link_libraries(trainer_collective PRIVATE MPI::MPI_CXX)
+else()
+  target_sources(trainer_collective PRIVATE collective/without_mpi.cpp)
+endif()
+if(CLUSTERCTL_CUDA)
+  target_sources(trainer_collective PRIVATE collective/nccl_collective.cpp)
+  target_link_libraries(trainer_collective PRIVATE trainer_cuda)
+else()
+  target_sources(trainer_collective PRIVATE collective/without_nccl.cpp)
+endif()
+
+add_folder(trainer/checkpoint PUBLIC trainer_collective)
+add_folder(trainer/loop
+  PUBLIC trainer_model trainer_data trainer_optim trainer_collective trainer_checkpoint)
+
+add_executable(clusterctl-trainer main.cpp)
+target_link_libraries(clusterctl-trainer PRIVATE trainer_loop)
+
+add_unit_tests(trainer trainer_loop)

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <c10/core/Device.h>
+
+#include <memory>
+
+#include "trainer/collective/world.hpp"
+
+namespace at {
+class Tensor;
+}
+
+namespace clusterctl::trainer {
+
+// Exchanges dense tensors on one kind of device, in place and in the background. Every rank starts
+// the same exchanges in the same order, and keeps the tensors until `wait` returns.
+class Collective {
+public:
+  virtual ~Collective() = default;
+
+  virtual void start_sum(const at::Tensor& floats) = 0;
+  virtual void start_broadcast(const at::Tensor& tensor) = 0;  // From rank 0.
+  virtual void wait() = 0;
+
+  // Ends a job that went well.
+  virtual void close() {}
+};
+
+std::unique_ptr<Collective> connect_cpus(World& world);
+
+// Makes the GPU at `local_rank` this process's own.
+c10::Device claim_gpu(int local_rank);
+std::unique_ptr<Collective> connect_gpus(World& world, c10::Device gpu, Seconds timeout);
+
+}  // namespace clusterctl::trainer

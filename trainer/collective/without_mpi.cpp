@@ -1,0 +1,23 @@
+// In a build without MPI the world is this process, and every exchange is already complete.
+#include "trainer/collective/world.hpp"
+
+namespace clusterctl::trainer {
+namespace {
+
+class LoneWorld final : public World {
+public:
+  int rank() const override { return 0; }
+  int size() const override { return 1; }
+  void start_sum(std::span<float> /*values*/) override {}
+  void start_broadcast(std::span<std::byte> /*bytes*/) override {}
+  void wait() override {}
+  void leave() override {}
+};
+
+}  // namespace
+
+std::unique_ptr<World> start_joining_world(Seconds /*timeout*/) {
+  return std::make_unique<LoneWorld>();
+}
+
+}  // namespace clusterctl::trainer

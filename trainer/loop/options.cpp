@@ -1,0 +1,167 @@
+#include "trainer/loop/options.hpp"
+
+#include <algorithm>
+#include <array>
+#include <iomanip>
+#include <map>
+#include <sstream>
+
+#include "common/model/trainer_options.hpp"
+#include "trainer/collective/failure.hpp"
+
+namespace clusterctl::trainer {
+namespace {
+
+// What the launcher decides, and users of `clusterctl train` do not pass on.
+constexpr std::array launcher_options{
+    TrainerOption{"--synthetic", "", "train on generated images"},
+    TrainerOption{"--device", "NAME", "cpu or cuda (default: cpu)", TrainerValue::choice, 0, 0,
+                  "cpu|cuda"},
+    TrainerOption{"--world-size", "N", "refuse to run with any other number of ranks",
+                  TrainerValue::integer, 1, 1e6},
+    TrainerOption{"--metrics-file", "FILE",
+                  "append JSON lines to FILE (default: $CLUSTERCTL_METRICS_FILE)",
+                  TrainerValue::path},
+};
+
+Failure misuse(const std::string& cause, std::string fix) {
+  return Failure(cause, std::move(fix), Blame::usage);
+}
+
+const TrainerOption& option_named(std::string_view name) {
+  using Table = std::span<const TrainerOption>;
+  for (const Table table : {Table(trainer_options), Table(launcher_options)}) {
+    const auto found = std::ranges::find(table, name, &TrainerOption::name);
+    if (found != table.end()) return *found;
+  }
+  throw misuse("unknown option '" + std::string(name) + "'", "--help lists the options");
+}
+
+// The options on a command line, each with a value that its table entry accepts.
+class Given {
+public:
+  explicit Given(std::span<const std::string_view> arguments) {
+    for (std::size_t index = 0; index < arguments.size(); ++index) {
+      const std::size_t equals = arguments[index].find('=');
+      const TrainerOption& option = option_named(arguments[index].substr(0, equals));
+      std::string_view value;
+      if (equals != std::string_view::npos) {
+        value = arguments[index].substr(equals + 1);
+      } else if (!option.value_name.empty() && index + 1 < arguments.size() &&
+                 !arguments[index + 1].starts_with("--")) {
+        value = arguments[++index];
+      }
+      if (const auto refusal = refuse_value(option, value)) throw misuse(*refusal, "");
+      values_[option.name] = value;
+    }
+  }
+
+  bool has(std::string_view name) const { return values_.contains(name); }
+
+  std::optional<std::string> text(std::string_view name) const {
+    return has(name) ? std::optional(std::string(values_.at(name))) : std::nullopt;
+  }
+
+  template <typename Number>
+  std::optional<Number> number(std::string_view name) const {
+    if (!has(name)) return std::nullopt;
+    return static_cast<Number>(*parse_trainer_number<double>(values_.at(name)));
+  }
+
+private:
+  std::map<std::string_view, std::string_view> values_;
+};
+
+Length length_of(const Given& given, bool on_gpu) {
+  std::optional<Length> length;
+  for (const auto& [name, unit] :
+       {std::pair{"--steps", LengthUnit::steps}, std::pair{"--epochs", LengthUnit::epochs},
+        std::pair{"--seconds", LengthUnit::seconds}}) {
+    if (!given.has(name)) continue;
+    if (length) {
+      throw misuse("the length of the run is given twice",
+                   "keep one of --epochs, --steps and --seconds");
+    }
+    length = {unit, *given.number<double>(name)};
+  }
+  return length.value_or(on_gpu ? Length{LengthUnit::epochs, 5} : Length{LengthUnit::seconds, 60});
+}
+
+Decay decay_named(std::string_view name) {
+  if (name == "poly") return Decay::poly;
+  if (name == "steps") return Decay::steps;
+  if (name == "cosine") return Decay::cosine;
+  if (name == "linear_cosine") return Decay::linear_cosine;
+  return Decay::none;
+}
+
+Precision precision_named(std::string_view name) {
+  if (name == "fp16") return Precision::fp16;
+  return name == "bf16" ? Precision::bf16 : Precision::fp32;
+}
+
+}  // namespace
+
+Options parse_options(std::span<const std::string_view> arguments) {
+  const Given given(arguments);
+  if (!given.has("--synthetic")) throw misuse("no data to train on", "add --synthetic");
+  if (given.has("--larc") && given.has("--no-larc")) {
+    throw misuse("--larc and --no-larc contradict each other", "keep one of them");
+  }
+  const bool on_gpu = given.text("--device") == "cuda";
+  const Precision precision =
+      precision_named(given.text("--precision").value_or(on_gpu ? "fp16" : "fp32"));
+  const double larc_eta = given.number<double>("--larc-eta").value_or(0.013);
+  const double bucket_mib = given.number<double>("--fusion-threshold").value_or(16);
+
+  Options options{
+      .device = on_gpu ? DeviceKind::cuda : DeviceKind::cpu,
+      .world_size = given.number<int>("--world-size"),
+      .model = given.text("--model").value_or("resnet50"),
+      .batch_size = given.number<std::int64_t>("--batch-size").value_or(on_gpu ? 128 : 8),
+      .image_size = given.number<std::int64_t>("--image-size").value_or(224),
+      .classes = given.number<std::int64_t>("--classes").value_or(1000),
+      .seed = given.number<std::uint64_t>("--seed").value_or(0),
+      .length = length_of(given, on_gpu),
+      .peak_rate = given.number<double>("--lr"),
+      .decay = decay_named(given.text("--lr-decay").value_or("poly")),
+      .warmup_epochs = given.number<double>("--warmup-epochs").value_or(0),
+      .warmup_rate = given.number<double>("--warmup-lr").value_or(0.001),
+      .momentum = given.number<double>("--momentum").value_or(0.9),
+      .weight_decay = given.number<double>("--weight-decay").value_or(1e-4),
+      .larc_eta = given.has("--larc") ? std::optional(larc_eta) : std::nullopt,
+      .precision = precision,
+      .loss_scale =
+          given.number<double>("--loss-scale").value_or(precision == Precision::fp16 ? 1024 : 1),
+      .bucket_bytes = static_cast<std::int64_t>(bucket_mib * 1024 * 1024),
+      .collective_timeout_seconds = given.number<double>("--collective-timeout").value_or(600),
+      .display_every = given.number<std::int64_t>("--display-every"),
+      .metrics_file = given.text("--metrics-file"),
+      .weights_file = given.text("--save-weights"),
+  };
+  // A ResNet shrinks an image 32 times.
+  if (options.batch_size == 1 && options.image_size <= 32) {
+    throw misuse("one image of 32 pixels or fewer leaves BatchNorm a single value to normalise",
+                 "raise --batch-size or --image-size");
+  }
+  return options;
+}
+
+std::string usage() {
+  std::ostringstream text;
+  text << "usage: mpirun ... clusterctl-trainer --synthetic [OPTION...]\n\n" << std::left;
+  const auto describe = [&](const TrainerOption& option) {
+    text << "  " << std::setw(25) << std::string(option.name) + " " + std::string(option.value_name)
+         << option.help << '\n';
+  };
+  std::ranges::for_each(launcher_options, describe);
+  std::ranges::for_each(trainer_options, describe);
+  return text.str();
+}
+
+std::string_view name_of(Precision precision) {
+  if (precision == Precision::fp16) return "fp16";
+  return precision == Precision::bf16 ? "bf16" : "fp32";
+}
+
+}  // namespace clusterctl::trainer

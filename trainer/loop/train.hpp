@@ -1,0 +1,12 @@
+#pragma once
+
+#include "trainer/collective/world.hpp"
+#include "trainer/loop/options.hpp"
+#include "trainer/loop/replica.hpp"
+
+namespace clusterctl::trainer {
+
+// Runs this rank's part of the job, from joining the others to leaving them.
+void train(const Options& options, World& world, Replica& replica);
+
+}  // namespace clusterctl::trainer

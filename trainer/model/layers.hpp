@@ -1,0 +1,62 @@
+#pragma once
+
+#include <ATen/core/Generator.h>
+#include <ATen/core/Tensor.h>
+
+#include <string>
+#include <vector>
+
+#include "trainer/model/network.hpp"
+
+namespace clusterctl::trainer {
+
+struct Convolution {
+  at::Tensor weight;
+  std::int64_t stride = 1;
+
+  at::Tensor operator()(const at::Tensor& input) const;
+};
+
+enum class Activation { none, relu };
+
+struct BatchNorm {
+  at::Tensor weight;
+  at::Tensor bias;
+  at::Tensor running_mean;
+  at::Tensor running_var;
+  at::Tensor batches_tracked;
+
+  // activation(normalised input + shortcut), in one call so that it can be fused.
+  at::Tensor operator()(const at::Tensor& input, Activation activation,
+                        const at::Tensor& shortcut = {}) const;
+};
+
+struct Linear {
+  at::Tensor weight;
+  at::Tensor bias;
+
+  at::Tensor operator()(const at::Tensor& input) const;
+};
+
+// Makes layers with fresh weights, and lists their tensors by name. Weights are drawn on the CPU,
+// so a seed means the same on every device.
+class LayerFactory {
+public:
+  LayerFactory(std::uint64_t seed, at::Device device);
+
+  Convolution convolution(const std::string& name, std::int64_t inputs, std::int64_t outputs,
+                          std::int64_t kernel, std::int64_t stride);
+  BatchNorm batch_norm(const std::string& name, std::int64_t channels, double gain = 1);
+  Linear linear(const std::string& name, std::int64_t inputs, std::int64_t outputs);
+
+  const std::vector<NamedTensor>& tensors() const { return tensors_; }
+
+private:
+  at::Tensor add(std::string name, const at::Tensor& initial, TensorRole role);
+
+  at::Generator generator_;
+  at::Device device_;
+  std::vector<NamedTensor> tensors_;
+};
+
+}  // namespace clusterctl::trainer

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace clusterctl::trainer {
+
+enum class TensorRole {
+  weight,       // Trained, with weight decay.
+  norm_weight,  // Trained, without.
+  statistic,    // Not trained.
+};
+
+struct NamedTensor {
+  std::string name;  // As in torchvision.
+  at::Tensor value;
+  TensorRole role = TensorRole::weight;
+};
+
+class Network {
+public:
+  virtual ~Network() = default;
+
+  // Logits for channels-last images. Layers compute in the images' type, while the weights and
+  // BatchNorm's statistics stay float32: that is all that mixed precision takes.
+  virtual at::Tensor forward(const at::Tensor& images) = 0;
+
+  // In the order in which `forward` uses them.
+  virtual const std::vector<NamedTensor>& tensors() const = 0;
+};
+
+struct NetworkSpec {
+  std::string name;
+  std::int64_t classes = 0;
+  std::uint64_t seed = 0;
+  at::Device device = at::kCPU;
+};
+
+std::unique_ptr<Network> make_resnet(const NetworkSpec& spec);
+
+}  // namespace clusterctl::trainer
