@@ -2,14 +2,17 @@ option(CLUSTERCTL_MPI "Give the trainer MPI; without it, a job has one rank" ON)
 
 include(${PROJECT_SOURCE_DIR}/cmake/torch.cmake)
 find_package(Threads REQUIRED)
+# at::parallel_for is a template, which runs on one thread in a file compiled without OpenMP.
+find_package(OpenMP REQUIRED COMPONENTS CXX)
 
-add_folder(trainer/model PUBLIC trainer_torch)
+add_folder(trainer/model PUBLIC trainer_torch PRIVATE OpenMP::OpenMP_CXX)
 add_folder(trainer/data PUBLIC trainer_torch)
 add_folder(trainer/optim PUBLIC trainer_torch)
 
 # Each of MPI and NCCL has a file that stands in its place when the build lacks it.
 add_library(trainer_collective STATIC
-  collective/bucket_layout.cpp collective/cpu_collective.cpp collective/gradient_buckets.cpp)
+  collective/bucket_layout.cpp collective/cpu_collective.cpp collective/failure.cpp
+  collective/gradient_buckets.cpp collective/watchdog.cpp)
 target_link_libraries(trainer_collective PUBLIC clusterctl_settings trainer_torch Threads::Threads)
 if(CLUSTERCTL_MPI)
   set(MPI_CXX_SKIP_MPICXX ON)

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cstdlib>
 #include <iostream>
 #include <vector>
 
@@ -8,20 +7,6 @@
 
 namespace clusterctl::trainer {
 namespace {
-
-// Runs no destructors: after a failure an exchange may still be writing to the tensors, and after
-// a success unloading LibTorch would only take time.
-[[noreturn]] void exit_now(int status) {
-  std::cout.flush();
-  std::_Exit(status);
-}
-
-[[noreturn]] void exit_with(const Failure& failure) {
-  std::string message = "error: " + std::string(failure.what()) + '\n';
-  if (!failure.fix().empty()) message += "fix: " + failure.fix() + '\n';
-  std::cerr << message;
-  exit_now(static_cast<int>(failure.blame()));
-}
 
 // LibTorch's messages go on with a stack trace.
 Failure explain(const std::exception& error) {

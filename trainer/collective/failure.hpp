@@ -23,4 +23,9 @@ private:
   Blame blame_;
 };
 
+// These run no destructors: after a failure an exchange may still be writing to the tensors, and
+// after a success unloading LibTorch would only take time.
+[[noreturn]] void exit_now(int status);
+[[noreturn]] void exit_with(const Failure& failure);
+
 }  // namespace clusterctl::trainer

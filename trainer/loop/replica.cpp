@@ -10,6 +10,7 @@
 #include "trainer/collective/gradient_buckets.hpp"
 #include "trainer/data/batches.hpp"
 #include "trainer/loop/environment.hpp"
+#include "trainer/loop/tensor_memory.hpp"
 #include "trainer/model/network.hpp"
 #include "trainer/optim/sgd.hpp"
 
@@ -18,7 +19,10 @@ namespace {
 
 at::Device prepare_device(DeviceKind kind) {
   at::set_num_threads(threads_per_rank());
-  if (kind == DeviceKind::cpu) return at::kCPU;
+  if (kind == DeviceKind::cpu) {
+    reuse_freed_tensor_memory();
+    return at::kCPU;
+  }
   // Shapes never change, so timing cuDNN's algorithms once pays off.
   at::globalContext().setBenchmarkCuDNN(true);
   return claim_gpu(local_rank());

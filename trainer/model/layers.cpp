@@ -9,13 +9,9 @@
 
 #include <cmath>
 
+#include "trainer/model/fused_norm.hpp"
+
 namespace clusterctl::trainer {
-namespace {
-
-constexpr double norm_momentum = 0.1;
-constexpr double norm_epsilon = 1e-5;
-
-}  // namespace
 
 at::Tensor Convolution::operator()(const at::Tensor& input) const {
   const std::int64_t padding = weight.size(2) / 2;
@@ -26,8 +22,9 @@ at::Tensor Convolution::operator()(const at::Tensor& input) const {
 at::Tensor BatchNorm::operator()(const at::Tensor& input, Activation activation,
                                  const at::Tensor& shortcut) const {
   ++*batches_tracked.data_ptr<std::int64_t>();
+  if (can_fuse_norm(input)) return fused_norm(*this, input, activation, shortcut);
   at::Tensor output = at::batch_norm(input, weight, bias, running_mean, running_var,
-                                     /*training=*/true, norm_momentum, norm_epsilon,
+                                     /*training=*/true, momentum, epsilon,
                                      /*cudnn_enabled=*/true);
   if (shortcut.defined()) output.add_(shortcut);
   if (activation == Activation::relu) output.relu_();

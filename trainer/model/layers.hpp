@@ -20,6 +20,9 @@ struct Convolution {
 enum class Activation { none, relu };
 
 struct BatchNorm {
+  static constexpr double momentum = 0.1;
+  static constexpr double epsilon = 1e-5;
+
   at::Tensor weight;
   at::Tensor bias;
   at::Tensor running_mean;

@@ -1,0 +1,91 @@
+"""The trainer's peer: the same job in PyTorch DDP, tuned as its documentation advises.
+
+Start it with torchrun. Rank 0's last line is {"images_per_second": X}: the median over the steps
+after the first, for all ranks together, which is how the trainer's figure is taken too.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import time
+
+import torch
+import torch.distributed as dist
+import torchvision
+
+CLASSES = 1000
+COMPUTE_TYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default="resnet50")
+    parser.add_argument("--image-size", type=int, default=224)
+    parser.add_argument("--batch-size", type=int, default=16, help="for each rank")
+    parser.add_argument("--steps", type=int, default=8)
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--precision", choices=list(COMPUTE_TYPES), default="fp32")
+    arguments = parser.parse_args()
+    if arguments.steps < 2:
+        parser.error("--steps must be 2 or more, because the first step is not timed")
+    if "LOCAL_RANK" not in os.environ:
+        parser.error("start this with torchrun")
+    return arguments
+
+
+def time_steps(arguments: argparse.Namespace, device: torch.device) -> list[float]:
+    """Trains on one fixed batch, and returns the seconds that each step took."""
+    network = torchvision.models.get_model(
+        arguments.model, num_classes=CLASSES, zero_init_residual=True
+    ).to(device, memory_format=torch.channels_last)
+    model = torch.nn.parallel.DistributedDataParallel(network, gradient_as_bucket_view=True)
+    optimiser = torch.optim.SGD(
+        model.parameters(),
+        lr=0.1 * arguments.batch_size * dist.get_world_size() / 256,
+        momentum=0.9,
+        nesterov=True,
+        weight_decay=1e-4,
+        fused=True,
+    )
+    scaler = torch.amp.GradScaler(
+        device.type, init_scale=1024, enabled=arguments.precision == "fp16"
+    )
+    torch.manual_seed(dist.get_rank())
+    images = torch.randn(arguments.batch_size, 3, arguments.image_size, arguments.image_size)
+    images = images.to(device, memory_format=torch.channels_last)
+    labels = torch.randint(CLASSES, (arguments.batch_size,)).to(device)
+
+    compute_type = COMPUTE_TYPES[arguments.precision]
+    seconds = []
+    for _ in range(arguments.steps):
+        start = time.perf_counter()
+        optimiser.zero_grad()
+        with torch.autocast(device.type, compute_type, enabled=compute_type != torch.float32):
+            loss = torch.nn.functional.cross_entropy(model(images), labels)
+        scaler.scale(loss).backward()
+        scaler.step(optimiser)
+        scaler.update()
+        loss.item()  # Waits for the GPU.
+        seconds.append(time.perf_counter() - start)
+    return seconds
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    device = torch.device("cpu")
+    if arguments.device == "cuda":
+        device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
+        torch.cuda.set_device(device)
+        torch.backends.cudnn.benchmark = True
+    dist.init_process_group("nccl" if arguments.device == "cuda" else "gloo")
+    seconds = time_steps(arguments, device)
+    if dist.get_rank() == 0:
+        images_per_step = arguments.batch_size * dist.get_world_size()
+        rate = statistics.median(images_per_step / step for step in seconds[1:])
+        print(json.dumps({"images_per_second": rate}), flush=True)
+    dist.destroy_process_group()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,20 @@
+#include "trainer/collective/failure.hpp"
+
+#include <cstdlib>
+#include <iostream>
+
+namespace clusterctl::trainer {
+
+void exit_now(int status) {
+  std::cout.flush();
+  std::_Exit(status);
+}
+
+void exit_with(const Failure& failure) {
+  std::string message = "error: " + std::string(failure.what()) + '\n';
+  if (!failure.fix().empty()) message += "fix: " + failure.fix() + '\n';
+  std::cerr << message;
+  exit_now(static_cast<int>(failure.blame()));
+}
+
+}  // namespace clusterctl::trainer

@@ -1,0 +1,10 @@
+#pragma once
+
+namespace clusterctl::trainer {
+
+// Makes LibTorch keep the memory of large CPU tensors for the next of the same size. Every step
+// asks for the same sizes again, and malloc would return them to the kernel, to be faulted in and
+// zeroed page by page. Call it before the first tensor is made.
+void reuse_freed_tensor_memory();
+
+}  // namespace clusterctl::trainer

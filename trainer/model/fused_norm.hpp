@@ -1,0 +1,15 @@
+#pragma once
+
+#include "trainer/model/layers.hpp"
+
+namespace clusterctl::trainer {
+
+// True for float32, channels-last tensors on the CPU.
+bool can_fuse_norm(const at::Tensor& input);
+
+// BatchNorm in training, the shortcut and the activation as one operation, which goes through
+// memory fewer times than LibTorch's three.
+at::Tensor fused_norm(const BatchNorm& norm, const at::Tensor& input, Activation activation,
+                      const at::Tensor& shortcut);
+
+}  // namespace clusterctl::trainer

@@ -1,0 +1,41 @@
+// BatchNorm's passes over float32 rows, where a row is one pixel's channels. Each is limited by
+// memory bandwidth, so each does all that it can in one reading.
+#pragma once
+
+#include <cstdint>
+
+namespace clusterctl::trainer {
+
+struct Rows {
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+  std::int64_t channels = 0;
+};
+
+// For each channel: normalised = (input - mean) * gain + bias.
+struct ChannelMap {
+  const float* mean = nullptr;
+  const float* gain = nullptr;
+  const float* bias = nullptr;
+};
+
+// The kernels that sum add to `totals`: first a number for each channel, then a second for each.
+
+// Sums (input - origin) and its square. An origin among the values keeps the variance exact even
+// when the mean is large.
+void sum_moments(Rows rows, const float* input, const float* origin, double* totals);
+
+// output = max(normalised + shortcut, floor). The shortcut may be null.
+void normalise(Rows rows, const float* input, ChannelMap map, const float* shortcut, float floor,
+               float* output);
+
+// Passes the output's gradient back through the floor into `passed`, and sums that and its product
+// with (input - mean).
+void sum_gradients(Rows rows, const float* input, const float* mean, const float* output,
+                   float floor, const float* output_gradient, float* passed, double* totals);
+
+// input_gradient = passed * gain + (input - mean) * slope + bias. It may overwrite `passed`.
+void finish_gradient(Rows rows, const float* input, ChannelMap map, const float* slope,
+                     const float* passed, float* input_gradient);
+
+}  // namespace clusterctl::trainer
