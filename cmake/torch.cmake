@@ -29,14 +29,16 @@ target_link_options(trainer_torch INTERFACE -Wl,--disable-new-dtags)
 
 if(CLUSTERCTL_CUDA)
   add_library(trainer_cuda INTERFACE)
-  # Only a folder with crt/ is complete. pip's runtime package may lack it, but Triton's copy has it.
-  find_path(CUDA_INCLUDE_DIR crt/host_config.h REQUIRED
-    HINTS ${torch_root}/targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include
-          ${torch_root}/targets/sbsa-linux/include
-          ${nvidia_include_dirs} ${torch_root}/../triton/backends/nvidia/include
-    PATHS $ENV{CUDA_HOME}/include /usr/local/cuda/include)
+  # The headers of LibTorch's own CUDA runtime come first. From pip they may lack crt/, which a
+  # toolkit or Triton then supplies.
+  file(GLOB conda_include_dirs ${torch_root}/targets/*/include)
+  set(cuda_include_hints ${conda_include_dirs} ${nvidia_include_dirs}
+    $ENV{CUDA_HOME}/include /usr/local/cuda/include ${torch_root}/../triton/backends/nvidia/include)
+  find_path(CUDA_INCLUDE_DIR cuda_runtime_api.h HINTS ${cuda_include_hints} REQUIRED)
+  find_path(CUDA_CRT_INCLUDE_DIR crt/host_config.h HINTS ${cuda_include_hints} REQUIRED)
   find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${TORCH_INCLUDE_DIR} ${nvidia_include_dirs} REQUIRED)
-  target_include_directories(trainer_cuda SYSTEM INTERFACE ${NCCL_INCLUDE_DIR} ${CUDA_INCLUDE_DIR})
+  target_include_directories(trainer_cuda SYSTEM INTERFACE
+    ${NCCL_INCLUDE_DIR} ${CUDA_INCLUDE_DIR} ${CUDA_CRT_INCLUDE_DIR})
 
   # Nothing calls libtorch_cuda by name: it registers its kernels when it is loaded.
   find_library(TORCH_CUDA_LIBRARY torch_cuda HINTS ${torch_library_dirs} REQUIRED)

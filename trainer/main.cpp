@@ -8,14 +8,15 @@
 namespace clusterctl::trainer {
 namespace {
 
-// LibTorch's messages go on with a stack trace.
 Failure explain(const std::exception& error) {
+  const std::string smaller_steps = "lower --batch-size or --image-size";
+  if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) {
+    return Failure("out of memory", smaller_steps);
+  }
+  // LibTorch's messages go on with a stack trace.
   const std::string_view text = error.what();
   const std::string cause(text.substr(0, text.find('\n')));
-  const bool out_of_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr ||
-                             cause.find("out of memory") != std::string::npos ||
-                             cause.find("allocate memory") != std::string::npos;
-  return Failure(cause, out_of_memory ? "lower --batch-size or --image-size" : "");
+  return Failure(cause, cause.find("out of memory") != std::string::npos ? smaller_steps : "");
 }
 
 [[noreturn]] void run(const std::vector<std::string_view>& arguments) {
@@ -23,14 +24,13 @@ Failure explain(const std::exception& error) {
     std::cout << usage();
     exit_now(0);
   }
-  // Declared out here, so that an exception does not destroy them.
+  // Declared out here, so that an exception frees nothing that an exchange may be writing to.
   std::unique_ptr<World> world;
-  std::optional<Replica> replica;
+  Replica replica;
   try {
     const Options options = parse_options(arguments);
-    world = start_joining_world(Seconds(options.collective_timeout_seconds));
-    replica.emplace(options);
-    train(options, *world, *replica);
+    world = join_world(Seconds(options.collective_timeout_seconds));
+    train(options, *world, replica);
   } catch (const Failure& failure) {
     exit_with(failure);
   } catch (const std::exception& error) {

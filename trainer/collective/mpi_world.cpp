@@ -10,6 +10,7 @@
 #include <exception>
 #include <functional>
 #include <mutex>
+#include <new>
 #include <thread>
 
 #include "trainer/collective/world.hpp"
@@ -27,8 +28,9 @@ void check(int status, const char* call) {
   MPI_Error_string(status, text.data(), &length);
   int kind = MPI_ERR_OTHER;
   MPI_Error_class(status, &kind);
-  throw Failure(std::string(call) + " failed: " + text.data(), "",
-                kind == MPI_ERR_NO_MEM ? Blame::this_rank : Blame::peer);
+  if (kind == MPI_ERR_NO_MEM) throw std::bad_alloc();
+  throw Failure(std::string(call) + " failed: " + text.data(),
+                "look for a rank that ended before this one", Blame::peer);
 }
 
 // Open MPI spins while it waits, on cores that the backward pass needs. So a rank that is early
@@ -84,14 +86,18 @@ public:
   explicit MpiWorld(Seconds timeout) : timeout_(timeout) {
     // The MPI thread shares its core with the rank's own computation.
     setenv("OMPI_MCA_mpi_yield_when_idle", "1", /*overwrite=*/0);
+    // Without this, a lost connection is not returned as an error: Open MPI aborts the job in this
+    // rank's name, which hides the rank that died.
+    setenv("OMPI_MCA_mpi_ft_enable", "1", /*overwrite=*/0);
     std::thread([queue = queue_] { queue->serve(); }).detach();
-    start([queue = queue_.get()] {
+    start([queue = queue_] {
       int provided = 0;
       check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided), "MPI_Init");
       MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
       MPI_Comm_rank(MPI_COMM_WORLD, &queue->rank);
       MPI_Comm_size(MPI_COMM_WORLD, &queue->size);
     });
+    wait();
   }
 
   ~MpiWorld() override {
@@ -148,7 +154,7 @@ private:
 
 }  // namespace
 
-std::unique_ptr<World> start_joining_world(Seconds timeout) {
+std::unique_ptr<World> join_world(Seconds timeout) {
   return std::make_unique<MpiWorld>(timeout);
 }
 

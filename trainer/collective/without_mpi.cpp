@@ -16,7 +16,7 @@ public:
 
 }  // namespace
 
-std::unique_ptr<World> start_joining_world(Seconds /*timeout*/) {
+std::unique_ptr<World> join_world(Seconds /*timeout*/) {
   return std::make_unique<LoneWorld>();
 }
 

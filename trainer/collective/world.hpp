@@ -19,7 +19,6 @@ class World {
 public:
   virtual ~World() = default;
 
-  // Both are known after the first `wait`.
   virtual int rank() const = 0;
   virtual int size() const = 0;
 
@@ -38,9 +37,9 @@ public:
   }
 };
 
-// Returns at once, so the caller can prepare while the ranks find each other. No `wait` lasts
-// longer than `timeout`.
-std::unique_ptr<World> start_joining_world(Seconds timeout);
+// Call it before other threads exist: MPI_Init changes the environment, which crashes a thread that
+// is reading it. Neither this nor any `wait` lasts longer than `timeout`.
+std::unique_ptr<World> join_world(Seconds timeout);
 
 inline Failure peers_timed_out(std::string_view library, Seconds timeout) {
   std::ostringstream cause;

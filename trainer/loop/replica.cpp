@@ -36,10 +36,9 @@ at::ScalarType type_of(Precision precision) {
 }  // namespace
 
 struct Replica::Parts {
-  Options options;
-  at::Device device;
-  std::unique_ptr<Network> network;
   int ranks = 0;
+  double loss_scale = 1;
+  std::unique_ptr<Network> network;
   std::unique_ptr<BatchSource> batches;
   std::unique_ptr<Collective> collective;
   std::optional<GradientBuckets> gradients;
@@ -47,23 +46,20 @@ struct Replica::Parts {
   at::Tensor loss_sum;
 };
 
-Replica::Replica(const Options& options)
-    : parts_(new Parts{.options = options, .device = prepare_device(options.device)}) {
-  parts_->network = make_resnet({.name = options.model,
-                                 .classes = options.classes,
-                                 .seed = options.seed,
-                                 .device = parts_->device});
-}
+Replica::Replica() : parts_(std::make_unique<Parts>()) {}
 
 Replica::~Replica() = default;
 
-void Replica::connect(World& world) {
+void Replica::connect(const Options& options, World& world) {
   Parts& my = *parts_;
-  const Options& options = my.options;
   my.ranks = world.size();
-  my.collective = my.device.is_cpu()
+  my.loss_scale = options.loss_scale;
+  const at::Device device = prepare_device(options.device);
+  my.network = make_resnet(
+      {.name = options.model, .classes = options.classes, .seed = options.seed, .device = device});
+  my.collective = device.is_cpu()
                       ? connect_cpus(world)
-                      : connect_gpus(world, my.device, Seconds(options.collective_timeout_seconds));
+                      : connect_gpus(world, device, Seconds(options.collective_timeout_seconds));
 
   std::vector<at::Tensor> parameters;
   std::vector<TrainedTensor> trained;
@@ -90,7 +86,7 @@ void Replica::connect(World& world) {
                                        .classes = options.classes,
                                        .seed = options.seed,
                                        .rank = world.rank(),
-                                       .device = my.device,
+                                       .device = device,
                                        .type = type_of(options.precision)});
 }
 
@@ -101,7 +97,7 @@ StepOutcome Replica::step(double rate) {
   const at::Tensor loss = at::cross_entropy_loss(logits, batch.labels);
   my.loss_sum = loss.detach().clone();
   my.collective->start_sum(my.loss_sum);
-  loss.mul(my.options.loss_scale).backward();
+  loss.mul(my.loss_scale).backward();
   my.gradients->wait();
   const double mean_loss = my.loss_sum.item<double>() / my.ranks;
   return {.loss = mean_loss, .overflowed = !my.sgd->step(rate)};

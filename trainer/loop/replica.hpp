@@ -17,12 +17,12 @@ struct StepOutcome {
 // One rank's copy of the network, with its data and optimiser.
 class Replica {
 public:
-  // Does what needs no other rank, so it can run while they are still joining.
-  explicit Replica(const Options& options);
+  Replica();
   ~Replica();
 
-  // Takes rank 0's weights. Call it once, before the rest.
-  void connect(World& world);
+  // Builds the network and takes rank 0's weights. It is not the constructor, because the tensors
+  // must outlive an exchange that fails.
+  void connect(const Options& options, World& world);
 
   StepOutcome step(double rate);
   std::int64_t images_per_epoch() const;

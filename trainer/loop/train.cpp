@@ -122,13 +122,12 @@ void run_steps(const Options& options, World& world, Replica& replica) {
 }  // namespace
 
 void train(const Options& options, World& world, Replica& replica) {
-  world.wait();
   check_world_size(options, world);
   const std::optional<std::string> weights_file = weights_file_of(options, world.rank());
   if (weights_file) check_writable(*weights_file);
   print_start_line(options, world.size());
 
-  replica.connect(world);
+  replica.connect(options, world);
   run_steps(options, world, replica);
   if (weights_file) replica.save_weights(*weights_file);
   replica.disconnect();

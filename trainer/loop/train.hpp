@@ -6,7 +6,7 @@
 
 namespace clusterctl::trainer {
 
-// Runs this rank's part of the job, from joining the others to leaving them.
+// Runs this rank's part of the job, from checking the world to leaving it.
 void train(const Options& options, World& world, Replica& replica);
 
 }  // namespace clusterctl::trainer

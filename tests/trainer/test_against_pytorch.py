@@ -1,0 +1,91 @@
+"""The trainer computes what PyTorch and torchvision compute."""
+
+from dataclasses import replace
+
+import pytest
+import torch
+import torchvision
+
+from tests.trainer.harness import train
+from tests.trainer.reference import (
+    Job,
+    assert_agreement,
+    initial_weights,
+    load_safetensors,
+    overall_error,
+    run_reference,
+    run_trainer,
+)
+
+
+@pytest.fixture(autouse=True)
+def one_thread():
+    """As the ranks have, so that LibTorch picks the same kernels."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
+
+
+@pytest.fixture(scope="module")
+def initial(tmp_path_factory):
+    return initial_weights(Job(), tmp_path_factory.mktemp("initial"))
+
+
+def test_two_ranks_equal_one_process_that_averages_their_gradients(tmp_path):
+    agreed = assert_agreement(Job(ranks=2), tmp_path)
+
+    first, second = agreed.ranks
+    assert first.losses == pytest.approx(agreed.expected.losses, rel=1e-5)
+    # The ranks saw different images, and the measure would notice had they exchanged nothing.
+    assert not torch.equal(first.weights["bn1.running_mean"], second.weights["bn1.running_mean"])
+    assert agreed.error_of(run_reference(replace(agreed.job, ranks=1), agreed.initial)) > 0.5
+
+
+def test_three_ranks_with_larc_a_loss_scale_and_a_bucket_for_each_tensor(tmp_path):
+    job = Job(ranks=3, larc=True, lr=0.05, loss_scale=256, momentum=0.977, batch_size=4)
+    agreed = assert_agreement(job, tmp_path, "--fusion-threshold", 0)
+
+    assert agreed.error_of(run_reference(replace(agreed.job, larc=False), agreed.initial)) > 0.5
+
+
+def test_bottleneck_blocks_on_two_threads_without_momentum(tmp_path):
+    job = Job(model="resnet50", steps=2, momentum=0, batch_size=4)
+    assert_agreement(job, tmp_path, OMP_NUM_THREADS="2")
+
+
+@pytest.mark.parametrize(("precision", "loss_scale"), [("bf16", 1), ("fp16", 256)])
+def test_mixed_precision_equals_autocast(tmp_path, initial, precision, loss_scale):
+    job = Job(precision=precision, loss_scale=loss_scale, steps=2, batch_size=4, image_size=16)
+    [actual] = run_trainer(job, tmp_path)
+    expected = run_reference(job, initial)
+    in_fp32 = run_reference(replace(job, precision="fp32"), initial)
+
+    assert actual.losses == pytest.approx(expected.losses, rel=1e-2)
+    error = overall_error(actual.weights, expected.weights, initial)
+    assert error < overall_error(actual.weights, in_fp32.weights, initial) / 2
+
+
+@pytest.mark.parametrize("model", ["resnet18", "resnet34", "resnet50", "resnet101", "resnet152"])
+def test_names_and_shapes_are_torchvisions(tmp_path, model):
+    path = tmp_path / "weights.safetensors"
+    one_small_step = ["--image-size", 8, "--batch-size", 2, "--steps", 1]
+    train("--model", model, *one_small_step, "--save-weights", path)
+    actual = load_safetensors(path)
+    path.unlink()
+    with torch.device("meta"):
+        expected = torchvision.models.get_model(model).state_dict()
+
+    def layout(weights):
+        return {name: (value.shape, value.dtype) for name, value in weights.items()}
+
+    assert layout(actual) == layout(expected)
+
+
+def test_weights_start_as_torchvisions_do(initial):
+    expected = torchvision.models.resnet18(num_classes=Job().classes, zero_init_residual=True)
+    for name, value in expected.named_parameters():
+        if value.dim() > 1:
+            assert initial[name].std().item() == pytest.approx(value.std().item(), rel=0.1), name
+        elif name != "fc.bias":
+            assert torch.equal(initial[name], value), name
