@@ -1,6 +1,6 @@
-# Finds LibTorch, from conda or inside a pip package, and defines the targets `trainer_torch` and,
-# with CLUSTERCTL_CUDA, `trainer_cuda`. LibTorch's own CMake package is not used: in a CUDA build it
-# demands nvcc and a whole toolkit, and the trainer compiles no kernels.
+# Finds LibTorch, from conda or inside a pip package, and defines the targets `trainer_torch`,
+# `trainer_openmp` and, with CLUSTERCTL_CUDA, `trainer_cuda`. LibTorch's own CMake package is not
+# used: in a CUDA build it demands nvcc and a whole toolkit, and the trainer compiles no GPU kernels.
 
 find_path(TORCH_INCLUDE_DIR ATen/core/Tensor.h REQUIRED)
 cmake_path(GET TORCH_INCLUDE_DIR PARENT_PATH torch_root)
@@ -26,6 +26,12 @@ link_beside_torch(trainer_torch TORCH_C10_LIBRARY c10)
 target_link_options(trainer_torch INTERFACE -Wl,--allow-shlib-undefined)
 # RPATH outranks LD_LIBRARY_PATH, which on a GPU host often names another MPI or CUDA.
 target_link_options(trainer_torch INTERFACE -Wl,--disable-new-dtags)
+
+# at::parallel_for is a template, which runs on one thread in a file compiled without OpenMP. It
+# must use the same OpenMP library as LibTorch, and pip's LibTorch brings its own.
+add_library(trainer_openmp INTERFACE)
+target_compile_options(trainer_openmp INTERFACE -fopenmp)
+link_beside_torch(trainer_openmp OPENMP_LIBRARY libgomp.so.1)
 
 if(CLUSTERCTL_CUDA)
   add_library(trainer_cuda INTERFACE)

@@ -2,10 +2,8 @@ option(CLUSTERCTL_MPI "Give the trainer MPI; without it, a job has one rank" ON)
 
 include(${PROJECT_SOURCE_DIR}/cmake/torch.cmake)
 find_package(Threads REQUIRED)
-# at::parallel_for is a template, which runs on one thread in a file compiled without OpenMP.
-find_package(OpenMP REQUIRED COMPONENTS CXX)
 
-add_folder(trainer/model PUBLIC trainer_torch PRIVATE OpenMP::OpenMP_CXX)
+add_folder(trainer/model PUBLIC trainer_torch PRIVATE trainer_openmp)
 add_folder(trainer/data PUBLIC trainer_torch)
 add_folder(trainer/optim PUBLIC trainer_torch)
 

@@ -1,0 +1,18 @@
+# What builds and runs the trainer on GPUs. `./dev build-cuda` installs it in .conda/cuda.
+# The trainer has no kernels of its own, so CUDA's headers are enough: there is no nvcc.
+name: clusterctl-cuda
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - gxx_linux-64=14.3.0
+  - sysroot_linux-64=2.28
+  - cmake=4.4.4
+  - ninja=1.13.2
+  - ccache=4.14
+  - openmpi=5.0.8
+  - libtorch=2.10.0=cuda130_mkl*
+  - cuda-version=13.0
+  - cuda-cudart-dev=13.0.96
+  - cuda-crt-dev_linux-64=13.0.88
+  - nccl=2.29.3.1
