@@ -1,0 +1,34 @@
+#include "common/async/channel.hpp"
+
+#include "common/text/strings.hpp"
+
+namespace clusterctl {
+
+Channel::Channel(std::unique_ptr<Stream> stream, std::string already_read)
+    : stream_(std::move(stream)), inbox_(std::move(already_read)), outbox_(*stream_) {}
+
+Channel::Channel(Fd fd) : Channel(std::make_unique<FdStream>(std::move(fd))) {}
+
+Task<std::optional<Frame>> Channel::receive() {
+  while (true) {
+    if (auto frame = take_frame(inbox_)) co_return frame;
+    const std::string bytes = co_await stream_->read();
+    if (bytes.empty()) co_return std::nullopt;
+    inbox_ += bytes;
+  }
+}
+
+Task<Frame> Channel::expect_frame() {
+  auto frame = co_await receive();
+  if (!frame) {
+    const std::string words = last_line(stream_->error_output());
+    throw Error("the connection closed" + (words.empty() ? "" : ": " + words));
+  }
+  if (frame->kind == Refusal::kind) {
+    const auto refusal = unpack<Refusal>(*frame);
+    throw Refused(refusal.message, refusal.fix);
+  }
+  co_return std::move(*frame);
+}
+
+}  // namespace clusterctl

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+
+#include "common/async/stream.hpp"
+#include "common/model/requests.hpp"
+#include "common/wire/frame.hpp"
+
+namespace clusterctl {
+
+// The far end answered, and the answer was no.
+class Refused : public Error {
+public:
+  using Error::Error;
+};
+
+// Messages over a stream.
+class Channel {
+public:
+  explicit Channel(std::unique_ptr<Stream> stream, std::string already_read = {});
+  explicit Channel(Fd fd);
+
+  // Never waits; `flush` does.
+  template <class Message>
+  void send(const Message& message) {
+    send(pack(message));
+  }
+  void send(const Frame& frame) { outbox_.push(encode_frame(frame)); }
+  Task<> flush() { return outbox_.drain(); }
+
+  // Nothing once the stream has ended.
+  Task<std::optional<Frame>> receive();
+  // The next frame. Throws Refused if it is a `Refusal`, and Error if the stream has ended.
+  Task<Frame> expect_frame();
+
+  template <class Message>
+  Task<Message> expect() {
+    co_return unpack<Message>(co_await expect_frame());
+  }
+
+  template <class Request>
+  Task<typename Request::Reply> ask(const Request& request) {
+    send(request);
+    return expect<typename Request::Reply>();
+  }
+
+private:
+  std::unique_ptr<Stream> stream_;
+  std::string inbox_;
+  Outbox outbox_;
+};
+
+}  // namespace clusterctl

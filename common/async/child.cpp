@@ -1,0 +1,104 @@
+#include "common/async/child.hpp"
+
+#include <sys/wait.h>
+
+#include <csignal>
+#include <map>
+
+namespace clusterctl {
+namespace {
+
+// How long a pipe may stay open after its program ended. Something that the program left in the
+// background can hold it for ever.
+constexpr Duration pipe_patience = 250ms;
+
+std::map<pid_t, Child*>& living_children() {
+  static std::map<pid_t, Child*> children;
+  return children;
+}
+
+Task<> read_output(Fd pipe, std::string& output) {
+  constexpr size_t most_bytes = size_t{16} << 20U;
+  FdStream stream(std::move(pipe));
+  while (output.size() < most_bytes) {
+    const std::string bytes = co_await stream.read();
+    if (bytes.empty()) break;
+    output += bytes;
+  }
+}
+
+Task<> read_last_words(Fd pipe, std::string& kept) {
+  FdStream stream(std::move(pipe));
+  while (true) {
+    const std::string bytes = co_await stream.read();
+    if (bytes.empty()) break;
+    keep_last_words(kept, bytes);
+  }
+}
+
+}  // namespace
+
+Child::Child(const Command& command)
+    : own_session_(command.own_session), outlives_us_(command.outlives_us) {
+  static const SignalHandler reaper({SIGCHLD}, reap_all);
+  pid_ = spawn(command);
+  living_children()[pid_] = this;
+}
+
+Child::~Child() {
+  if (status_) return;
+  living_children().erase(pid_);
+  if (!outlives_us_) ::kill(own_session_ ? -pid_ : pid_, SIGKILL);
+}
+
+void Child::reap_all() {
+  int status = 0;
+  for (pid_t pid = ::waitpid(-1, &status, WNOHANG); pid > 0;
+       pid = ::waitpid(-1, &status, WNOHANG)) {
+    if (const auto entry = living_children().extract(pid)) {
+      entry.mapped()->status_ = ExitStatus::from_wait(status);
+      entry.mapped()->ended_.notify();
+    }
+  }
+}
+
+Task<ExitStatus> Child::wait() {
+  while (!status_) co_await ended_.wait();
+  co_return *status_;
+}
+
+ChildStream::ChildStream(Command command) {
+  FdPair io = make_socket_pair();
+  FdPair errors = make_pipe();
+  command.input = command.output = io.theirs.get();
+  command.errors = errors.theirs.get();
+  child_.emplace(command);
+  io_.emplace(std::move(io.ours));
+  collector_.spawn(read_last_words(std::move(errors.ours), error_output_));
+}
+
+Task<std::string> ChildStream::read() {
+  std::string bytes = co_await io_->read();
+  if (bytes.empty()) co_await collector_.join(after(pipe_patience));
+  co_return bytes;
+}
+
+Task<Captured> capture(Command command, Duration limit) {
+  FdPair output = make_pipe();
+  FdPair errors = make_pipe();
+  command.output = output.theirs.get();
+  command.errors = errors.theirs.get();
+  Child child(command);
+  output.theirs = Fd();
+  errors.theirs = Fd();
+
+  Captured captured;
+  TaskGroup readers;
+  readers.spawn(read_output(std::move(output.ours), captured.output));
+  readers.spawn(read_last_words(std::move(errors.ours), captured.error_output));
+  captured.status = co_await within(limit, child.wait());
+  co_await readers.join(after(pipe_patience));
+  co_return captured;
+}
+
+}  // namespace clusterctl

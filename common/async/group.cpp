@@ -1,0 +1,81 @@
+#include "common/async/group.hpp"
+
+#include <csignal>
+
+namespace clusterctl {
+namespace {
+
+Task<> run_then_notify(Task<> task, std::optional<std::exception_ptr>& outcome, Event& ended) {
+  std::exception_ptr error;
+  try {
+    co_await task;
+  } catch (...) {
+    error = std::current_exception();
+  }
+  if (!outcome) outcome = error;
+  ended.notify();
+}
+
+}  // namespace
+
+void TaskGroup::spawn(Task<> task) {
+  if (tasks_.size() > 2 * running_) tasks_.remove_if([](const Task<>& old) { return old.done(); });
+  ++running_;
+  tasks_.push_back(watch(std::move(task)));
+  tasks_.back().start();
+}
+
+Task<> TaskGroup::watch(Task<> task) {
+  try {
+    // A parameter would live as long as this frame does; a local frees its sockets at once.
+    Task<> owned = std::move(task);
+    co_await owned;
+  } catch (...) {
+    if (!error_) error_ = std::current_exception();
+  }
+  --running_;
+  changed_.notify();
+}
+
+Task<bool> TaskGroup::join(Deadline deadline) {
+  while (!idle() && !error_ && Clock::now() < deadline) co_await changed_.wait(deadline);
+  if (error_) std::rethrow_exception(error_);
+  co_return idle();
+}
+
+Task<> within(Duration limit, Task<> task) {
+  const Deadline deadline = after(limit);
+  TaskGroup group;
+  group.spawn(std::move(task));
+  const bool in_time = co_await group.join(deadline);
+  if (!in_time) throw Timeout();
+}
+
+Task<> race(Task<> first, Task<> second) {
+  std::optional<std::exception_ptr> outcome;
+  Event ended;
+  TaskGroup group;
+  group.spawn(run_then_notify(std::move(first), outcome, ended));
+  group.spawn(run_then_notify(std::move(second), outcome, ended));
+  while (!outcome) co_await ended.wait();
+  if (*outcome) std::rethrow_exception(*outcome);
+}
+
+Task<> interrupted() {
+  Event pressed;
+  const SignalHandler handler({SIGINT}, [&pressed] { pressed.notify(); });
+  co_await pressed.wait();
+}
+
+void Semaphore::GiveBack::operator()(Semaphore* semaphore) const {
+  ++semaphore->free_;
+  semaphore->freed_.notify();
+}
+
+Task<Semaphore::Permit> Semaphore::acquire() {
+  while (free_ == 0) co_await freed_.wait();
+  --free_;
+  co_return Permit(this);
+}
+
+}  // namespace clusterctl

@@ -1,0 +1,72 @@
+#include "common/async/stream.hpp"
+
+#include <unistd.h>
+
+#include <cerrno>
+
+namespace clusterctl {
+
+Task<std::string> FdStream::read() {
+  // There is one thread, and the bytes are copied out before the next wait.
+  static char buffer[65536];
+  // Without this, a stream that is always ready would starve the rest of the loop.
+  co_await yield();
+  while (true) {
+    const ssize_t got = ::read(fd(), buffer, sizeof buffer);
+    if (got >= 0) co_return std::string(buffer, got);
+    if (errno != EAGAIN && errno != EINTR) co_return std::string();
+    co_await watched_.readable();
+  }
+}
+
+Task<> FdStream::write(std::string bytes) {
+  for (std::string_view rest = bytes; !rest.empty();) {
+    const ssize_t written = ::write(fd(), rest.data(), rest.size());
+    if (written >= 0) {
+      rest.remove_prefix(written);
+    } else if (errno == EAGAIN || errno == EINTR) {
+      co_await watched_.writable();
+    } else {
+      throw_errno("the connection broke");
+    }
+  }
+}
+
+void keep_last_words(std::string& kept, std::string_view bytes) {
+  constexpr size_t most_bytes = 8192;
+  kept += bytes;
+  if (kept.size() > most_bytes) kept.erase(0, kept.size() - most_bytes);
+}
+
+Outbox::Outbox(Stream& stream) {
+  feeder_.spawn(feed(stream));
+}
+
+void Outbox::push(std::string_view bytes) {
+  if (broken_) return;
+  queued_ += bytes;
+  unsent_ += bytes.size();
+  changed_.notify();
+}
+
+Task<> Outbox::drain(size_t most_bytes) {
+  while (unsent_ > most_bytes && !broken_) co_await changed_.wait();
+  if (broken_) throw Error("the connection broke");
+}
+
+Task<> Outbox::feed(Stream& stream) {
+  while (!broken_) {
+    while (queued_.empty()) co_await changed_.wait();
+    std::string batch = std::exchange(queued_, {});
+    const size_t size = batch.size();
+    try {
+      co_await stream.write(std::move(batch));
+      unsent_ -= size;
+    } catch (const Error&) {
+      broken_ = true;
+    }
+    changed_.notify();
+  }
+}
+
+}  // namespace clusterctl

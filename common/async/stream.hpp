@@ -1,0 +1,62 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "common/async/group.hpp"
+
+namespace clusterctl {
+
+// Bytes in both directions. One read and one write may be under way at a time.
+class Stream {
+public:
+  Stream() = default;
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  virtual ~Stream() = default;
+
+  // Some bytes; none once the stream has ended or broken.
+  virtual Task<std::string> read() = 0;
+  // Throws Error when the stream has broken.
+  virtual Task<> write(std::string bytes) = 0;
+  // The end of what the program at the far end wrote to its standard error, if there is one.
+  virtual std::string error_output() const { return {}; }
+};
+
+class FdStream : public Stream {
+public:
+  explicit FdStream(Fd fd) : watched_(std::move(fd)) {}
+
+  Task<std::string> read() override;
+  Task<> write(std::string bytes) override;
+  int fd() const { return watched_.fd(); }
+  Wait writable() { return watched_.writable(); }
+
+private:
+  Watched watched_;
+};
+
+// Appends `bytes`, keeping only as much of the end as an error message can use.
+void keep_last_words(std::string& kept, std::string_view bytes);
+
+// Lets callers write without waiting: a task of its own feeds the stream, in order.
+class Outbox {
+public:
+  explicit Outbox(Stream& stream);
+
+  // Does nothing once the stream has broken.
+  void push(std::string_view bytes);
+  // Waits until at most `most_bytes` are unsent. Throws when the stream has broken.
+  Task<> drain(size_t most_bytes = 0);
+
+private:
+  Task<> feed(Stream& stream);
+
+  std::string queued_;
+  size_t unsent_ = 0;
+  bool broken_ = false;
+  Event changed_;
+  TaskGroup feeder_;
+};
+
+}  // namespace clusterctl

@@ -1,0 +1,90 @@
+// What a host reports about itself. Member names are the field names on the wire.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace clusterctl {
+
+struct GpuProcess {
+  int pid = 0;
+  std::string name;
+  std::string user;  // Empty when the process is in another container.
+};
+
+struct Gpu {
+  int index = 0;
+  std::string uuid;
+  std::string name;
+  std::string bus_id;
+  std::optional<int64_t> memory_mib;
+  std::optional<int64_t> used_mib;
+  std::optional<int64_t> free_mib;
+  bool mig = false;
+  bool lost = false;
+  std::vector<GpuProcess> processes;  // Compute processes; a desktop does not count.
+  std::string reserved_by;            // The user whose clusterctl job holds it.
+  std::vector<int> near_cpus;         // Its NUMA node's; empty when unknown.
+};
+
+enum class GpuQuery { no_tool, answered, failed, hung };
+constexpr auto enum_names(GpuQuery) {
+  return std::to_array<std::string_view>({"no_tool", "answered", "failed", "hung"});
+}
+
+struct GpuFacts {
+  GpuQuery query = GpuQuery::no_tool;
+  std::string error;
+  std::string driver_version;
+  std::string cuda_version;
+  std::vector<Gpu> gpus;
+  int pci_devices = 0;  // NVIDIA display controllers on the bus.
+};
+
+struct Address {
+  std::string ip;
+  int prefix = 0;
+};
+
+struct Interface {
+  std::string name;
+  bool up = false;
+  bool loopback = false;
+  bool default_route = false;
+  int mtu = 0;
+  std::optional<int64_t> speed_mbps;
+  std::vector<Address> addresses;
+};
+
+struct EnvironmentFacts {
+  std::string error;  // Why it did not activate; nothing below is then known.
+  std::string fix;
+  std::string location;  // The folder or script that was activated.
+  std::string trainer;   // Each program is a full path, or empty when it is missing.
+  bool trainer_outside_environment = false;
+  std::optional<bool> trainer_has_cuda;  // Unknown when the trainer is a wrapper script.
+  std::vector<std::string> missing_libraries;
+  std::string mpirun;
+  std::string mpi_daemon;
+  std::string mpi_version;  // Empty when mpirun is not Open MPI's.
+};
+
+struct HostFacts {
+  std::string hostname;
+  std::string user;
+  std::string kernel_id;    // Hosts with equal ids are containers that share their CPUs.
+  std::string machine_id;   // Hosts with equal ids are two logins to one network stack.
+  std::string ssh_address;  // The local address that our connection came in on.
+  std::vector<int> cpus;    // The hardware threads that our processes may use.
+  int cores = 0;            // Their physical cores, or the cgroup's quota if that is less.
+  int64_t memory_mib = 0;
+  std::vector<Interface> interfaces;
+  GpuFacts gpu;
+  EnvironmentFacts environment;
+};
+
+}  // namespace clusterctl

@@ -1,0 +1,121 @@
+// A job: what starts it, and what its hosts store about it.
+// Member names are the field names on disk, so renaming one needs a new `record_format`.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace clusterctl {
+
+using Variables = std::map<std::string, std::string>;
+
+// Names under which mpirun runs the agent: as its remote shell, and in place of each rank.
+inline constexpr std::string_view hook_program = "clusterctl-hook";
+inline constexpr std::string_view rank_program = "clusterctl-rank";
+inline constexpr std::string_view trainer_program = "clusterctl-trainer";
+// The hostfile that mpirun gets calls host N this, followed by N.
+inline constexpr std::string_view mpi_host_prefix = "clusterctl-";
+inline constexpr std::string_view mpi_hostfile_name = "mpi-hosts";
+
+struct JobHost {
+  std::string name;
+  int first_rank = 0;
+  int ranks = 0;
+};
+
+struct Job {
+  std::string id;
+  std::string name;
+  int64_t created_us = 0;
+  std::vector<std::string> command;
+  std::vector<JobHost> hosts;
+
+  int ranks() const { return hosts.empty() ? 0 : hosts.back().first_rank + hosts.back().ranks; }
+};
+
+enum class JobState { starting, running, succeeded, failed, stopped, lost };
+constexpr auto enum_names(JobState) {
+  return std::to_array<std::string_view>(
+      {"starting", "running", "succeeded", "failed", "stopped", "lost"});
+}
+constexpr bool has_ended(JobState state) {
+  return state != JobState::starting && state != JobState::running;
+}
+
+struct Cause {
+  std::string host;
+  std::optional<int> rank;
+  std::string signal;  // Such as "SIGSEGV"; empty when no signal ended the rank.
+  std::optional<int> exit_code;
+  std::string message;
+  std::string fix;
+};
+
+struct JobStatus {
+  JobState state = JobState::starting;
+  std::optional<Cause> cause;
+  std::optional<int64_t> ended_us;
+};
+
+struct RankEnd {
+  int rank = 0;
+  std::string signal;
+  int exit_code = 0;
+  bool asked = false;  // It ended after its keeper told it to.
+  std::string error;   // Its last words, and the fix if it printed one.
+  std::string fix;
+};
+
+inline constexpr int record_format = 1;
+inline constexpr int supervisor_index = -1;
+
+// The file that a job's supervisor, and each of its keepers, writes.
+struct JobRecord {
+  int format = record_format;
+  Job job;
+  int index = 0;  // The writer's place in `job.hosts`, or `supervisor_index`.
+  JobStatus status;
+  std::vector<RankEnd> rank_ends;
+};
+
+// One line of the trainer's metrics file, or a digest of its last lines.
+struct Progress {
+  int64_t step = 0;
+  int64_t total_steps = 0;
+  std::optional<double> loss;
+  std::optional<double> images_per_second;
+  bool warm = false;
+};
+
+// A record as an agent found it.
+struct RecordView {
+  std::string job_id;
+  std::optional<JobRecord> record;
+  std::string damage;  // Why there is no record.
+  bool local = false;  // Written on this host, rather than seen through a shared home.
+  bool alive = false;  // Its writer still runs here.
+  std::optional<Progress> progress;
+};
+
+struct RankSpec {
+  std::vector<int> cpus;  // Empty leaves the rank unbound.
+};
+
+// One host's share of a job.
+struct HostSpec {
+  std::string address;
+  std::string interface;
+  std::string program;
+  std::string mpirun;
+  std::string mpi_daemon;
+  std::vector<std::string> gpu_uuids;
+  std::vector<RankSpec> ranks;
+  Variables variables;
+};
+
+}  // namespace clusterctl

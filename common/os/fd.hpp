@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace clusterctl {
+
+// Owns a file descriptor.
+class Fd {
+public:
+  Fd() = default;
+  explicit Fd(int number) : number_(number) {}
+  Fd(Fd&& other) noexcept : number_(other.release()) {}
+  Fd& operator=(Fd&& other) noexcept;
+  ~Fd();
+
+  int get() const { return number_; }
+  int release() { return std::exchange(number_, -1); }
+  explicit operator bool() const { return number_ >= 0; }
+
+private:
+  int number_ = -1;
+};
+
+struct FdPair {
+  Fd ours;
+  Fd theirs;
+};
+
+// A duplicate that children do not inherit.
+Fd private_copy_of(int fd);
+
+// We read from `ours` what is written to `theirs`.
+FdPair make_pipe();
+FdPair make_socket_pair();
+
+// Waits as long as it takes. False, with errno set, when not all could be written.
+bool write_all(int fd, std::string_view bytes);
+
+// Throws "`action`: " followed by what errno says.
+[[noreturn]] void throw_errno(const std::string& action, const std::string& fix = {});
+
+}  // namespace clusterctl

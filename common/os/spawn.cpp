@@ -1,0 +1,105 @@
+#include "common/os/spawn.hpp"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+
+#include "common/os/fd.hpp"
+#include "common/text/strings.hpp"
+
+namespace clusterctl {
+namespace {
+
+std::vector<char*> as_pointers(Strings& strings) {
+  std::vector<char*> pointers;
+  for (auto& text : strings) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+// Runs between fork and exec, so it must not allocate. Returns only on failure.
+void become(const Command& command, pid_t parent, char** arguments, char** variables) {
+  for (int signal = 1; signal < NSIG; ++signal) std::signal(signal, SIG_DFL);
+  sigset_t none;
+  ::sigemptyset(&none);
+  ::sigprocmask(SIG_SETMASK, &none, nullptr);
+  if (command.own_session) ::setsid();
+  if (!command.outlives_us) {
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (::getppid() != parent) return;
+  }
+  const int null = ::open("/dev/null", O_RDWR | O_CLOEXEC);
+  int target = 0;
+  for (const int source : {command.input, command.output, command.errors}) {
+    if (::dup2(source >= 0 ? source : null, target++) < 0) return;
+  }
+  if (!command.cpus.empty()) {
+    cpu_set_t cpus;
+    CPU_ZERO(&cpus);
+    for (const int cpu : command.cpus) CPU_SET(cpu, &cpus);
+    ::sched_setaffinity(0, sizeof cpus, &cpus);
+  }
+  if (!command.folder.empty() && ::chdir(command.folder.c_str()) != 0) return;
+  ::execve(arguments[0], arguments, variables);
+}
+
+}  // namespace
+
+pid_t spawn(const Command& command) {
+  Strings arguments = command.arguments;
+  Strings variables;
+  if (command.variables) {
+    for (const auto& [name, value] : *command.variables) variables.push_back(name + "=" + value);
+  }
+  auto argument_pointers = as_pointers(arguments);
+  auto variable_pointers = as_pointers(variables);
+
+  // A successful exec closes this pipe without a word.
+  FdPair report = make_pipe();
+  const pid_t parent = ::getpid();
+  const pid_t child = ::fork();
+  if (child < 0) throw_errno("cannot start " + arguments.at(0));
+  if (child == 0) {
+    become(command, parent, argument_pointers.data(),
+           command.variables ? variable_pointers.data() : environ);
+    const int failure = errno;
+    write_all(report.theirs.get(), {reinterpret_cast<const char*>(&failure), sizeof failure});
+    ::_exit(127);
+  }
+  report.theirs = Fd();
+  int failure = 0;
+  if (TEMP_FAILURE_RETRY(::read(report.ours.get(), &failure, sizeof failure)) > 0) {
+    ::waitpid(child, nullptr, 0);
+    errno = failure;
+    throw_errno("cannot run " + arguments.at(0));
+  }
+  return child;
+}
+
+ExitStatus ExitStatus::from_wait(int status) {
+  return WIFSIGNALED(status) ? ExitStatus{.signal = WTERMSIG(status)}
+                             : ExitStatus{.code = WEXITSTATUS(status)};
+}
+
+std::string ExitStatus::describe() const {
+  return signal != 0 ? "was killed by " + signal_name(signal)
+                     : compose("exited with status {}", code);
+}
+
+std::string signal_name(int signal) {
+  static const std::map<int, std::string> names = {
+      {SIGHUP, "SIGHUP"},   {SIGINT, "SIGINT"},   {SIGQUIT, "SIGQUIT"}, {SIGILL, "SIGILL"},
+      {SIGTRAP, "SIGTRAP"}, {SIGABRT, "SIGABRT"}, {SIGBUS, "SIGBUS"},   {SIGFPE, "SIGFPE"},
+      {SIGKILL, "SIGKILL"}, {SIGUSR1, "SIGUSR1"}, {SIGSEGV, "SIGSEGV"}, {SIGUSR2, "SIGUSR2"},
+      {SIGPIPE, "SIGPIPE"}, {SIGALRM, "SIGALRM"}, {SIGTERM, "SIGTERM"}, {SIGXCPU, "SIGXCPU"},
+      {SIGXFSZ, "SIGXFSZ"}, {SIGSYS, "SIGSYS"}};
+  const auto known = names.find(signal);
+  return known != names.end() ? known->second : compose("signal {}", signal);
+}
+
+}  // namespace clusterctl

@@ -1,0 +1,43 @@
+// A frame is three 32-bit big-endian sizes, then a kind, a JSON value and raw bytes of those sizes.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "common/text/error.hpp"
+#include "common/wire/codec.hpp"
+
+namespace clusterctl {
+
+inline constexpr size_t largest_frame_bytes = size_t{32} << 20U;
+
+struct Frame {
+  std::string kind;
+  std::string json;
+  std::string attachment;
+};
+
+std::string encode_frame(const Frame& frame);
+
+// Removes the first frame from `buffer` if it is whole. Throws if it claims to be too large.
+std::optional<Frame> take_frame(std::string& buffer);
+
+template <class Message>
+Frame pack(const Message& message) {
+  Frame frame{std::string(Message::kind), Codec<Message>::encode(message), {}};
+  if constexpr (requires { message.attachment; }) frame.attachment = message.attachment;
+  return frame;
+}
+
+template <class Message>
+Message unpack(const Frame& frame) {
+  if (frame.kind != Message::kind) {
+    throw Error("expected a message of kind " + std::string(Message::kind));
+  }
+  Message message = Codec<Message>::decode(frame.json);
+  if constexpr (requires { message.attachment; }) message.attachment = frame.attachment;
+  return message;
+}
+
+}  // namespace clusterctl

@@ -1,0 +1,96 @@
+// Turns plain structs into JSON and back, by their member names. Slow to compile: most files want
+// codec.hpp. Unknown fields are ignored and absent ones keep their default, so formats can grow.
+#pragma once
+
+#include <boost/pfr/core.hpp>
+#include <boost/pfr/core_name.hpp>
+#include <nlohmann/json.hpp>
+
+#include "common/model/enum_name.hpp"
+#include "common/text/error.hpp"
+#include "common/wire/codec.hpp"
+
+namespace clusterctl {
+
+using Json = nlohmann::ordered_json;
+
+Json parse_json(std::string_view text);
+std::string dump_json(const Json& json, int indent = -1);
+
+template <class T>
+concept OptionalValue = requires(T value) { value.has_value(); };
+template <class T>
+concept ListValue = std::same_as<T, std::vector<typename T::value_type>>;
+
+template <class T, class Visitor>
+void for_each_member(T& object, const Visitor& visit) {
+  constexpr auto names = boost::pfr::names_as_array<std::remove_const_t<T>>();
+  boost::pfr::for_each_field(object, [&](auto& member, size_t index) {
+    // An attachment holds raw bytes, which travel beside the JSON.
+    if (names[index] != "attachment") visit(std::string(names[index]), member);
+  });
+}
+
+template <class T>
+Json reflect(const T& value) {
+  if constexpr (std::is_enum_v<T>) {
+    return name_of(value);
+  } else if constexpr (OptionalValue<T>) {
+    return value ? reflect(*value) : Json();
+  } else if constexpr (ListValue<T>) {
+    Json list = Json::array();
+    for (const auto& item : value) list.push_back(reflect(item));
+    return list;
+  } else if constexpr (std::is_empty_v<T>) {
+    return Json::object();
+  } else if constexpr (std::is_aggregate_v<T>) {
+    Json object = Json::object();
+    for_each_member(value, [&](const std::string& name, const auto& member) {
+      object[name] = reflect(member);
+    });
+    return object;
+  } else {
+    return Json(value);
+  }
+}
+
+template <class T>
+void assign(T& value, const Json& json) {
+  if constexpr (std::is_enum_v<T>) {
+    const auto known = enum_named<T>(json.get<std::string>());
+    if (!known) throw Error("unknown value " + dump_json(json));
+    value = *known;
+  } else if constexpr (OptionalValue<T>) {
+    if (!json.is_null()) assign(value.emplace(), json);
+  } else if constexpr (ListValue<T>) {
+    if (!json.is_array()) throw Error("expected a list");
+    for (const Json& item : json) assign(value.emplace_back(), item);
+  } else if constexpr (std::is_aggregate_v<T>) {
+    if (!json.is_object()) throw Error("expected an object");
+    if constexpr (!std::is_empty_v<T>) {
+      for_each_member(value, [&](const std::string& name, auto& member) {
+        if (const auto field = json.find(name); field != json.end()) assign(member, *field);
+      });
+    }
+  } else {
+    json.get_to(value);
+  }
+}
+
+template <class T>
+std::string Codec<T>::encode(const T& value) {
+  return dump_json(reflect(value));
+}
+
+template <class T>
+T Codec<T>::decode(std::string_view text) {
+  T value{};
+  try {
+    assign(value, parse_json(text));
+  } catch (const Json::exception& error) {
+    throw Error(error.what());
+  }
+  return value;
+}
+
+}  // namespace clusterctl
