@@ -1,0 +1,48 @@
+#include "agent/environment/activate.hpp"
+
+#include "agent/environment/conda.hpp"
+#include "agent/environment/shell.hpp"
+#include "common/async/group.hpp"
+#include "common/os/files.hpp"
+#include "common/os/self.hpp"
+
+namespace clusterctl {
+namespace {
+
+Task<Environment> locate_and_activate(std::string name, Duration limit) {
+  constexpr std::string_view conda = "conda:";
+  if (name.starts_with(conda)) {
+    name.erase(0, conda.size());
+    if (!contains(name, "/")) name = co_await find_conda_environment(name, limit);
+  }
+  std::string path = expand_home(name, home_folder());
+  if (!path.starts_with('/')) path = home_folder() + "/" + path;
+
+  Variables variables = all_variables();
+  if (is_conda_environment(path)) {
+    variables = co_await activate_conda(path, variables, limit);
+  } else if (is_file(path) || is_file(path + "/bin/activate")) {
+    const Strings script = {is_file(path) ? path : path + "/bin/activate"};
+    variables = co_await source_scripts(script, variables, limit);
+  } else if (is_folder(path + "/bin")) {
+    variables["PATH"] = path + "/bin:" + variables["PATH"];
+  } else {
+    throw Error(path + (is_folder(path) ? " is a folder without bin/" : " does not exist"),
+                "give --env a conda:NAME, a conda or venv folder, or a script that every host has");
+  }
+  co_return Environment{path, std::move(variables)};
+}
+
+}  // namespace
+
+Task<Environment> activate(std::string name, Duration limit) {
+  if (name.empty()) co_return Environment{"", all_variables()};
+  try {
+    co_return co_await within(limit, locate_and_activate(name, limit));
+  } catch (const Timeout&) {
+    throw Error(compose("activating {} took more than {} s", name, in_seconds(limit)),
+                "see what it waits for on that host, or raise --timeout");
+  }
+}
+
+}  // namespace clusterctl

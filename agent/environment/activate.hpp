@@ -1,0 +1,17 @@
+#pragma once
+
+#include "common/async/loop.hpp"
+#include "common/model/job.hpp"
+
+namespace clusterctl {
+
+struct Environment {
+  std::string location;  // The folder or script; empty when none was asked for.
+  Variables variables;
+};
+
+// Activates what --env names: conda:NAME, a conda or venv folder, a script, or nothing.
+// Throws Error with the cause and the fix.
+Task<Environment> activate(std::string name, Duration limit);
+
+}  // namespace clusterctl

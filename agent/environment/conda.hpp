@@ -1,0 +1,16 @@
+#pragma once
+
+#include "common/async/loop.hpp"
+#include "common/model/job.hpp"
+
+namespace clusterctl {
+
+bool is_conda_environment(const std::string& folder);
+
+// The folder of the environment called `name`. Throws when there is none.
+Task<std::string> find_conda_environment(std::string name, Duration limit);
+
+// Does what `conda activate` does, without the second that conda takes to start.
+Task<Variables> activate_conda(std::string folder, Variables start, Duration limit);
+
+}  // namespace clusterctl

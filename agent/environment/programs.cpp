@@ -1,0 +1,109 @@
+#include "agent/environment/programs.hpp"
+
+#include "agent/environment/activate.hpp"
+#include "agent/environment/shell.hpp"
+#include "common/async/child.hpp"
+#include "common/os/files.hpp"
+
+namespace clusterctl {
+namespace {
+
+// Where packages put Open MPI without adding it to PATH.
+constexpr std::string_view packaged_mpi_folders =
+    "/usr/lib64/openmpi/bin:/opt/amazon/openmpi5/bin:/opt/amazon/openmpi/bin:/usr/local/mpi/bin";
+
+Task<std::string> find_for_interactive_shell(std::string_view name) {
+  Variables variables = co_await interactive_variables();
+  co_return find_program(name, variables["PATH"]);
+}
+
+Task<> find_trainer(const GatherFacts& request, const Variables& variables,
+                    EnvironmentFacts& facts) {
+  const std::string on_path = find_program(trainer_program, variables.at("PATH"));
+  const bool environment_given = !request.environment.empty();
+  if (is_executable(request.default_trainer) && (!environment_given || on_path.empty())) {
+    facts.trainer = request.default_trainer;
+    facts.trainer_outside_environment = environment_given;
+  } else if (!on_path.empty() || environment_given) {
+    facts.trainer = on_path;
+  } else {
+    facts.trainer = co_await find_for_interactive_shell(trainer_program);
+  }
+}
+
+// Asks the loader what the trainer would load, which takes a fiftieth of the time of starting it.
+// Returns the folder that the mpirun of its MPI library would be in.
+Task<std::string> trace_trainer(Variables variables, Duration limit, EnvironmentFacts& facts) {
+  if (read_file(facts.trainer, 4) != "\177ELF") co_return std::string();
+  variables["LD_TRACE_LOADED_OBJECTS"] = "1";
+  const Command trace{.arguments = {facts.trainer}, .variables = variables};
+  const Captured run = co_await capture(trace, limit);
+  std::string mpi_folder;
+  facts.trainer_has_cuda = false;
+  for (const auto& line : split(run.output, '\n')) {
+    const size_t arrow = line.find(" => ");
+    if (arrow == std::string::npos) continue;
+    const std::string library(trim(line.substr(0, arrow)));
+    const std::string path = line.substr(arrow + 4, line.rfind(" (") - arrow - 4);
+    if (library.starts_with("libtorch_cuda.so")) facts.trainer_has_cuda = true;
+    if (path == "not found") {
+      if (!contains(facts.missing_libraries, library)) facts.missing_libraries.push_back(library);
+    } else if (library.starts_with("libmpi.so")) {
+      mpi_folder = parent_folder(parent_folder(real_path(path))) + "/bin";
+    }
+  }
+  co_return mpi_folder;
+}
+
+// "mpirun (Open MPI) 5.0.8" gives "5.0.8". Open MPI 4 may call itself OpenRTE.
+std::string open_mpi_version(const std::string& banner) {
+  const std::string first_line = split(trim(banner), '\n').front();
+  const bool open_mpi = contains(first_line, "(Open MPI)") || contains(first_line, "(OpenRTE)");
+  return open_mpi ? words(first_line).back() : "";
+}
+
+Task<> find_mpi(std::string trainer_mpi_folder, const Variables& variables, Duration limit,
+                EnvironmentFacts& facts) {
+  const std::string& path = variables.at("PATH");
+  facts.mpirun = find_program("mpirun", trainer_mpi_folder + ":" + path);
+  if (facts.mpirun.empty() && !facts.trainer.empty()) {
+    facts.mpirun = co_await find_for_interactive_shell("mpirun");
+  }
+  if (facts.mpirun.empty()) facts.mpirun = find_program("mpirun", packaged_mpi_folders);
+  if (facts.mpirun.empty()) co_return;
+
+  const Command version{.arguments = {facts.mpirun, "--version"}, .variables = variables};
+  const Captured run = co_await capture(version, limit);
+  facts.mpi_version = open_mpi_version(run.output);
+  const bool before_prrte = parse_integer(split(facts.mpi_version, '.').front()).value_or(5) < 5;
+  const Strings folders = {parent_folder(facts.mpirun), parent_folder(real_path(facts.mpirun)),
+                           path};
+  facts.mpi_daemon = find_program(before_prrte ? "orted" : "prted", join(folders, ":"));
+}
+
+}  // namespace
+
+Task<EnvironmentFacts> inspect_environment(GatherFacts request) {
+  const Duration limit(request.timeout_ms);
+  const Deadline deadline = after(limit);
+  const auto time_left = [deadline] { return duration_cast<Duration>(deadline - Clock::now()); };
+  EnvironmentFacts facts;
+  try {
+    Environment environment = co_await activate(request.environment, limit);
+    facts.location = environment.location;
+    environment.variables.try_emplace("PATH");
+    co_await within(time_left(), find_trainer(request, environment.variables, facts));
+    const std::string folder = co_await trace_trainer(environment.variables, time_left(), facts);
+    co_await within(time_left(), find_mpi(folder, environment.variables, limit, facts));
+  } catch (const Timeout&) {
+    facts.error =
+        compose("looking for the trainer and mpirun took more than {} s", in_seconds(limit));
+    facts.fix = "look for a hung mount or a slow start-up file, or raise --timeout";
+  } catch (const Error& error) {
+    facts.error = error.what();
+    facts.fix = error.fix();
+  }
+  co_return facts;
+}
+
+}  // namespace clusterctl

@@ -1,0 +1,51 @@
+#include "agent/facts/gather.hpp"
+
+#include <sys/stat.h>
+
+#include "agent/environment/programs.hpp"
+#include "agent/facts/gpus.hpp"
+#include "agent/facts/interfaces.hpp"
+#include "agent/facts/machine.hpp"
+#include "common/async/group.hpp"
+#include "common/os/self.hpp"
+#include "common/text/strings.hpp"
+
+namespace clusterctl {
+namespace {
+
+uint64_t network_namespace() {
+  struct stat link{};
+  ::stat("/proc/self/ns/net", &link);
+  return link.st_ino;
+}
+
+}  // namespace
+
+Task<HostFacts> gather_facts(GatherFacts request) {
+  std::optional<GpuFacts> gpu;
+  std::optional<EnvironmentFacts> environment;
+  TaskGroup slow_parts;
+  slow_parts.spawn(store_result(query_gpus(Duration(request.timeout_ms)), gpu));
+  slow_parts.spawn(store_result(inspect_environment(request), environment));
+
+  HostFacts facts;
+  facts.hostname = own_hostname();
+  facts.user = own_user_name();
+  facts.kernel_id = read_value("/proc/sys/kernel/random/boot_id");
+  if (facts.kernel_id.empty()) facts.kernel_id = facts.hostname;
+  facts.machine_id = compose("{}/{}", facts.kernel_id, network_namespace());
+  // "client-address client-port server-address server-port"
+  const Strings connection = words(variable("SSH_CONNECTION"));
+  if (connection.size() == 4) facts.ssh_address = connection[2];
+  facts.cpus = allowed_cpus("");
+  facts.cores = usable_cores("", facts.cpus);
+  facts.memory_mib = memory_mib("");
+  facts.interfaces = list_interfaces();
+
+  co_await slow_parts.join();
+  facts.gpu = std::move(*gpu);
+  facts.environment = std::move(*environment);
+  co_return facts;
+}
+
+}  // namespace clusterctl

@@ -1,0 +1,80 @@
+#include "agent/facts/gpus.hpp"
+
+#include <sys/stat.h>
+
+#include "agent/facts/machine.hpp"
+#include "agent/facts/nvidia_xml.hpp"
+#include "agent/link/local_socket.hpp"
+#include "common/async/child.hpp"
+#include "common/os/files.hpp"
+#include "common/os/self.hpp"
+
+namespace clusterctl {
+namespace {
+
+const std::string pci_folder = "/sys/bus/pci/devices/";
+
+int count_pci_devices() {
+  int count = 0;
+  for (const auto& device : list_folder(pci_folder)) {
+    const bool nvidia = read_value(pci_folder + device + "/vendor") == "0x10de";
+    if (nvidia && read_value(pci_folder + device + "/class").starts_with("0x03")) ++count;
+  }
+  return count;
+}
+
+void add_local_knowledge(Gpu& gpu) {
+  // nvidia-smi pads the domain to eight digits, and sysfs to four.
+  constexpr size_t sysfs_length = std::string_view("0000:00:00.0").size();
+  if (gpu.bus_id.size() >= sysfs_length) {
+    const std::string device = lower(gpu.bus_id.substr(gpu.bus_id.size() - sysfs_length));
+    gpu.near_cpus = parse_cpu_list(read_value(pci_folder + device + "/local_cpulist"));
+  }
+  if (const auto holder = holder_of(gpu_socket_name(gpu.uuid)))
+    gpu.reserved_by = user_name(*holder);
+  for (auto& process : gpu.processes) {
+    struct stat folder{};
+    if (::stat(compose("/proc/{}", process.pid).c_str(), &folder) == 0) {
+      process.user = user_name(folder.st_uid);
+    }
+  }
+}
+
+GpuFacts interpret(const Captured& run) {
+  GpuFacts facts;
+  try {
+    facts = parse_nvidia_xml(run.output);
+  } catch (const Error& error) {
+    const std::string said = split(trim(run.output + run.error_output), '\n').front();
+    facts.query = GpuQuery::failed;
+    facts.error = run.status.ok() ? error.what() : last_line(said);
+    if (facts.error.empty()) facts.error = "it " + run.status.describe();
+    return facts;
+  }
+  if (!run.status.ok()) {
+    const std::string said = last_line(run.error_output);
+    facts.error = "it " + run.status.describe() + (said.empty() ? "" : ": " + said);
+  }
+  return facts;
+}
+
+}  // namespace
+
+Task<GpuFacts> query_gpus(Duration limit) {
+  GpuFacts facts;
+  const Command query{.arguments = {find_program("nvidia-smi", variable("PATH")), "-q", "-x"}};
+  try {
+    if (!query.arguments[0].empty()) facts = interpret(co_await capture(query, limit));
+  } catch (const Timeout&) {
+    facts.query = GpuQuery::hung;
+    facts.error = compose("no answer in {} s", in_seconds(limit));
+  } catch (const Error& error) {
+    facts.query = GpuQuery::failed;
+    facts.error = error.what();
+  }
+  facts.pci_devices = count_pci_devices();
+  for (auto& gpu : facts.gpus) add_local_knowledge(gpu);
+  co_return facts;
+}
+
+}  // namespace clusterctl

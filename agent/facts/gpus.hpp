@@ -1,0 +1,11 @@
+#pragma once
+
+#include "common/async/loop.hpp"
+#include "common/model/facts.hpp"
+
+namespace clusterctl {
+
+// Runs nvidia-smi, abandoning it at the limit, and adds who holds each GPU and which CPUs are near.
+Task<GpuFacts> query_gpus(Duration limit);
+
+}  // namespace clusterctl

@@ -1,0 +1,15 @@
+// Proves a path between two hosts: a connection to a high port, the right host at its end, and
+// full-sized packets both ways.
+#pragma once
+
+#include "common/async/loop.hpp"
+#include "common/model/requests.hpp"
+
+namespace clusterctl {
+
+// Runs until it is cancelled.
+Task<> answer_probes(Fd listening_socket, std::string token);
+
+Task<ProbeResults> probe_peers(ProbePeers request);
+
+}  // namespace clusterctl

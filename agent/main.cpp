@@ -1,0 +1,52 @@
+// clusterctl-agent: the program that clusterctl uploads to each host. Users never run it.
+#include <unistd.h>
+
+#include <csignal>
+
+#include "agent/environment/shell.hpp"
+#include "agent/ranks/keeper.hpp"
+#include "agent/ranks/stand_ins.hpp"
+#include "agent/serve/serve.hpp"
+#include "agent/supervisor/supervisor.hpp"
+#include "common/os/self.hpp"
+#include "common/text/error.hpp"
+
+namespace clusterctl {
+namespace {
+
+Task<int> play_role(Strings arguments) {
+  const std::string program = split(arguments.at(0), '/').back();
+  arguments.erase(arguments.begin());
+  if (program == hook_program) co_return co_await stand_in_for_ssh(arguments);
+  if (program == rank_program) co_return co_await stand_in_for_rank(arguments);
+
+  const std::string role = join(arguments, " ");
+  if (role == "serve") {
+    co_await serve_controller();
+  } else if (role.starts_with("supervisor ")) {
+    co_await supervise_job(private_copy_of(STDIN_FILENO));
+  } else if (role.starts_with("keeper ")) {
+    co_await keep_ranks(private_copy_of(STDIN_FILENO));
+  } else if (role == print_variables_role) {
+    print_variables();
+  } else {
+    throw Error("clusterctl starts this program by itself; run clusterctl instead");
+  }
+  co_return 0;
+}
+
+}  // namespace
+}  // namespace clusterctl
+
+int main(int argc, char** argv) {
+  using namespace clusterctl;
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  raise_open_file_limit();
+  try {
+    return run_to_end(play_role(Strings(argv, argv + argc)));
+  } catch (const std::exception& error) {
+    write_all(STDERR_FILENO, compose("clusterctl-agent: {}\n", error.what()));
+    return 1;
+  }
+}

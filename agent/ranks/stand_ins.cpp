@@ -1,0 +1,55 @@
+#include "agent/ranks/stand_ins.hpp"
+
+#include <algorithm>
+
+#include "agent/link/local_socket.hpp"
+#include "agent/link/messages.hpp"
+#include "common/os/self.hpp"
+
+namespace clusterctl {
+
+Strings daemon_arguments(const Strings& shell_words) {
+  const auto daemon = std::ranges::find_if(
+      shell_words, [](const std::string& word) { return word.ends_with("prted"); });
+  if (daemon == shell_words.end()) throw Error("mpirun did not ask for prted");
+  Strings arguments;
+  for (auto word = daemon + 1; word != shell_words.end(); ++word) {
+    if (*word == "--daemonize") {
+      arguments.emplace_back("--leave-session-attached");  // It stays the keeper's child.
+    } else if (word->size() >= 2 && word->starts_with('"') && word->ends_with('"')) {
+      arguments.push_back(word->substr(1, word->size() - 2));
+    } else if (*word != ")") {
+      arguments.push_back(*word);
+    }
+  }
+  return arguments;
+}
+
+Task<int> stand_in_for_ssh(Strings arguments) {
+  std::optional<int64_t> index;
+  if (!arguments.empty() && arguments[0].starts_with(mpi_host_prefix)) {
+    index = parse_integer(arguments[0].substr(mpi_host_prefix.size()));
+  }
+  const auto supervisor =
+      connect_own_user(control_socket_name(variable(job_variable), supervisor_index));
+  if (!index || !supervisor) throw Error("mpirun asked for a host that is not in a running job");
+  const StartDaemon request{static_cast<int>(*index), daemon_arguments(arguments)};
+  co_await within(longest_silence, supervisor->ask(request));
+  co_return 0;
+}
+
+Task<int> stand_in_for_rank(Strings command) {
+  const int rank = static_cast<int>(parse_integer(variable("OMPI_COMM_WORLD_RANK")).value_or(-1));
+  const auto keeper = connect_own_user(rank_socket_name(variable(job_variable), rank));
+  if (!keeper) {
+    throw Error(
+        compose("mpirun put rank {} on {}, where the plan has no such rank; does "
+                "--mpi-options change the mapping?",
+                rank, own_hostname()));
+  }
+  const StartRank request{std::move(command), all_variables()};
+  co_await keeper->ask(request);
+  co_return 0;
+}
+
+}  // namespace clusterctl

@@ -1,0 +1,122 @@
+#include "agent/serve/serve.hpp"
+
+#include <unistd.h>
+
+#include "agent/facts/gather.hpp"
+#include "agent/link/local_socket.hpp"
+#include "agent/link/probe.hpp"
+#include "agent/store/listing.hpp"
+#include "agent/store/log_reader.hpp"
+#include "common/async/child.hpp"
+#include "common/os/ip.hpp"
+#include "common/os/self.hpp"
+
+namespace clusterctl {
+namespace {
+
+// A controller that vanishes without closing its connection must not leave us behind for ever.
+constexpr Duration longest_idle = 10min;
+constexpr Duration local_limit = 20s;
+
+class StandardStreams : public Stream {
+public:
+  Task<std::string> read() override { return input_.read(); }
+  Task<> write(std::string bytes) override { return output_.write(std::move(bytes)); }
+
+private:
+  FdStream input_{private_copy_of(STDIN_FILENO)};
+  FdStream output_{private_copy_of(STDOUT_FILENO)};
+};
+
+// Starts this program again, detached, and relays one request to it. The request holds the job's
+// secret, so it goes over a socket; the job's id is an argument only so that `ps` shows it.
+Task<Frame> start_detached(std::string role, std::string job_id, Frame request) {
+  FdPair pair = make_socket_pair();
+  const Child child({.arguments = {own_program_path(), role, job_id},
+                     .folder = "/",
+                     .input = pair.theirs.get(),
+                     .outlives_us = true});
+  pair.theirs = Fd();
+  Channel channel(std::move(pair.ours));
+  channel.send(request);
+  co_return co_await within(local_limit, channel.expect_frame());
+}
+
+// The supervisor is told directly where it runs, and through a keeper elsewhere.
+Task<> stop_job(StopJob request) {
+  const ListJobs this_job{.job = request.job_id};
+  const JobList list = list_jobs(this_job);
+  auto control = connect_own_user(control_socket_name(request.job_id, supervisor_index));
+  for (const auto& view : list.records) {
+    if (control || !view.alive) continue;
+    control = connect_own_user(control_socket_name(request.job_id, view.record->index));
+  }
+  if (control) co_await within(local_limit, control->ask(request));
+}
+
+LogChunks read_logs_of_live_job(const ReadLogs& request) {
+  // Asked first: if the keeper was gone by then, the files are complete.
+  const bool growing = !request.path.empty() || is_alive(request.job_id, request.index);
+  LogChunks chunks = read_logs(request);
+  chunks.growing = growing;
+  return chunks;
+}
+
+Task<Frame> answer(Frame request, TaskGroup& background) {
+  const std::string_view kind = request.kind;
+  if (kind == ListJobs::kind) co_return pack(list_jobs(unpack<ListJobs>(request)));
+  if (kind == ReadLogs::kind) co_return pack(read_logs_of_live_job(unpack<ReadLogs>(request)));
+  if (kind == GatherFacts::kind) {
+    FactsReply reply;
+    reply.facts = co_await gather_facts(unpack<GatherFacts>(request));
+    co_return pack(reply);
+  }
+  if (kind == ListenForProbes::kind) {
+    Fd socket = listen_tcp("0.0.0.0");
+    const Listening reply{Endpoint::local_end_of(socket.get()).port()};
+    background.spawn(answer_probes(std::move(socket), unpack<ListenForProbes>(request).token));
+    co_return pack(reply);
+  }
+  if (kind == ProbePeers::kind) co_return pack(co_await probe_peers(unpack<ProbePeers>(request)));
+  if (kind == StartSupervisor::kind) {
+    const std::string id = unpack<StartSupervisor>(request).job.id;
+    co_return co_await start_detached("supervisor", id, request);
+  }
+  if (kind == StartKeeper::kind) {
+    const std::string id = unpack<StartKeeper>(request).job.id;
+    co_return co_await start_detached("keeper", id, request);
+  }
+  if (kind == StopJob::kind) {
+    co_await stop_job(unpack<StopJob>(request));
+    co_return pack(Done{});
+  }
+  throw Error("the agent does not know the request " + request.kind);
+}
+
+Task<> reply_to(Frame request, Channel& controller, TaskGroup& background) {
+  try {
+    controller.send(co_await answer(std::move(request), background));
+  } catch (const Error& error) {
+    controller.send(Refusal{error.what(), error.fix()});
+  } catch (const std::exception& error) {
+    controller.send(Refusal{error.what(), ""});
+  }
+}
+
+}  // namespace
+
+Task<> serve_controller() {
+  write_all(STDOUT_FILENO, agent_greeting);
+  Channel controller(std::make_unique<StandardStreams>());
+  TaskGroup background;
+  // Answered in the background, so that a hang-up ends whatever the request started.
+  TaskGroup replies;
+  while (true) {
+    auto request = co_await within(longest_idle, controller.receive());
+    if (!request) co_return;
+    co_await replies.join();
+    replies.spawn(reply_to(std::move(*request), controller, background));
+  }
+}
+
+}  // namespace clusterctl

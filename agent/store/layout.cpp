@@ -1,0 +1,93 @@
+#include "agent/store/layout.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/model/requests.hpp"
+#include "common/os/fd.hpp"
+#include "common/os/files.hpp"
+#include "common/os/self.hpp"
+#include "common/text/error.hpp"
+#include "common/wire/codec.hpp"
+
+namespace clusterctl {
+namespace {
+
+std::string home_root() {
+  return home_folder() + "/.clusterctl";
+}
+
+std::string spare_root() {
+  return compose("/var/tmp/clusterctl-{}", ::geteuid());
+}
+
+// Anyone can make a folder or a link of that name in /var/tmp.
+bool spare_root_is_ours() {
+  struct stat folder{};
+  return ::lstat(spare_root().c_str(), &folder) == 0 && S_ISDIR(folder.st_mode) &&
+         folder.st_uid == ::geteuid();
+}
+
+std::string writer_prefix(int index) {
+  return index == supervisor_index ? "supervisor." : compose("host-{}.", index);
+}
+
+}  // namespace
+
+Strings job_stores() {
+  Strings stores = {home_root() + "/jobs"};
+  if (spare_root_is_ours()) stores.push_back(spare_root() + "/jobs");
+  return stores;
+}
+
+std::string make_writer_folder(const std::string& job_id, int index) {
+  const std::string below_root =
+      compose("/jobs/{}/{}{}", job_id, writer_prefix(index), own_hostname());
+  if (make_private_folders(home_root() + below_root)) return home_root() + below_root;
+  if (make_private_folders(spare_root()) && spare_root_is_ours() &&
+      make_private_folders(spare_root() + below_root)) {
+    return spare_root() + below_root;
+  }
+  throw_errno(compose("cannot make the job's folder in {} or {}", home_root(), spare_root()),
+              "free some space there, or mend its permissions");
+}
+
+std::string find_writer_folder(const std::string& job_id, int index) {
+  for (const auto& store : job_stores()) {
+    for (const auto& name : list_folder(store + "/" + job_id)) {
+      if (name.starts_with(writer_prefix(index))) return compose("{}/{}/{}", store, job_id, name);
+    }
+  }
+  return {};
+}
+
+bool written_here(std::string_view folder_name) {
+  return folder_name.substr(folder_name.find('.') + 1) == own_hostname();
+}
+
+std::string record_path(const std::string& folder) {
+  return folder + "/record.json";
+}
+
+std::string log_path(const std::string& folder, int rank) {
+  return rank == launcher_rank ? folder + "/launcher.log" : compose("{}/rank-{}.log", folder, rank);
+}
+
+std::string metrics_path(const std::string& folder) {
+  return folder + "/metrics.jsonl";
+}
+
+void write_record(const std::string& folder, const JobRecord& record) {
+  replace_file(record_path(folder), Codec<JobRecord>::encode(record) + "\n");
+}
+
+bool try_write_record(const std::string& folder, const JobRecord& record) {
+  try {
+    write_record(folder, record);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace clusterctl

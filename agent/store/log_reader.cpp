@@ -1,0 +1,98 @@
+#include "agent/store/log_reader.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+
+#include "agent/store/layout.hpp"
+#include "common/os/fd.hpp"
+#include "common/os/files.hpp"
+#include "common/os/self.hpp"
+#include "common/wire/log_line.hpp"
+
+namespace clusterctl {
+namespace {
+
+constexpr int64_t block_bytes = 65536;
+
+std::string read_range(const Fd& file, int64_t offset, int64_t count) {
+  std::string bytes(count, '\0');
+  bytes.resize(std::max<ssize_t>(0, ::pread(file.get(), bytes.data(), count, offset)));
+  return bytes;
+}
+
+int64_t start_of_last_lines(const Fd& file, int64_t size, int64_t count) {
+  if (count == 0) return size;
+  // In a file without line ends, stop where that many of our longest lines would have.
+  const int64_t earliest =
+      std::max<int64_t>(0, size - std::min(count, size) * 2 * int64_t{longest_log_text});
+  // The last byte is skipped: a line end there starts no line.
+  for (int64_t end = size - 1; end > earliest; end -= block_bytes) {
+    const int64_t start = std::max(earliest, end - block_bytes);
+    const std::string block = read_range(file, start, end - start);
+    for (int64_t i = std::ssize(block) - 1; i >= 0; --i) {
+      if (block[i] == '\n' && --count == 0) return start + i + 1;
+    }
+  }
+  return earliest;
+}
+
+LogChunk read_chunk(const std::string& path, const LogCursor& cursor, const ReadLogs& request,
+                    std::string& out) {
+  LogChunk chunk{.next = cursor, .at_end = true};
+  // Without O_NONBLOCK, opening a FIFO would wait for a writer.
+  const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat info{};
+  if (!file || ::fstat(file.get(), &info) != 0 || !S_ISREG(info.st_mode)) {
+    chunk.error = file ? "not a regular file" : std::strerror(errno);
+    // All of a file that appears later is new.
+    chunk.next.offset = cursor.offset.value_or(0);
+    return chunk;
+  }
+  int64_t offset = cursor.offset.value_or(0);
+  if (!cursor.offset && request.last_lines) {
+    offset = start_of_last_lines(file, info.st_size, *request.last_lines);
+  } else if (!request.path.empty() && (cursor.inode != info.st_ino || offset > info.st_size)) {
+    offset = 0;
+  }
+  const int64_t wanted = std::clamp<int64_t>(info.st_size - offset, 0, request.most_bytes);
+  std::string bytes = read_range(file, offset, wanted);
+  chunk.at_end = offset + wanted >= info.st_size;
+
+  const size_t whole_lines = bytes.rfind('\n') + 1;
+  const bool line_fills_chunk = whole_lines == 0 && std::ssize(bytes) == request.most_bytes;
+  if (!line_fills_chunk && !(chunk.at_end && request.take_unfinished_line)) {
+    bytes.resize(whole_lines);
+  }
+  chunk.next = {cursor.rank, offset + std::ssize(bytes), info.st_ino};
+  if (!bytes.empty() && !bytes.ends_with('\n')) bytes += '\n';
+  chunk.size = std::ssize(bytes);
+  out += bytes;
+  return chunk;
+}
+
+}  // namespace
+
+LogChunks read_logs(const ReadLogs& request) {
+  LogChunks reply{.now_us = wall_clock_us()};
+  const bool of_job = request.path.empty();
+  const std::string folder = of_job ? find_writer_folder(request.job_id, request.index) : "";
+  for (const auto& cursor : request.cursors) {
+    const std::string path =
+        of_job ? log_path(folder, cursor.rank) : expand_home(request.path, home_folder());
+    reply.chunks.push_back(read_chunk(path, cursor, request, reply.attachment));
+  }
+  return reply;
+}
+
+std::string read_last_lines(const std::string& path, int64_t count) {
+  std::string lines;
+  read_chunk(path, {}, {.last_lines = count, .most_bytes = block_bytes}, lines);
+  return lines;
+}
+
+}  // namespace clusterctl
