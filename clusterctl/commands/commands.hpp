@@ -1,0 +1,27 @@
+// Each command calls its stages, prints, and returns the exit status.
+#pragma once
+
+#include "clusterctl/commands/flags.hpp"
+#include "clusterctl/fleet/fleet.hpp"
+
+namespace clusterctl {
+
+inline constexpr int exit_success = 0;
+inline constexpr int exit_failure = 1;
+inline constexpr int exit_bad_input = 2;
+// As a shell reports a program that SIGINT or SIGPIPE ended.
+inline constexpr int exit_interrupted = 130;
+inline constexpr int exit_output_closed = 141;
+
+Task<int> run_check(Fleet& fleet, const Flags& flags);
+Task<int> run_train(Fleet& fleet, const Flags& flags);
+Task<int> run_tail(Fleet& fleet, const Flags& flags);
+Task<int> run_ps(Fleet& fleet, const Flags& flags);
+Task<int> run_status(Fleet& fleet, const Flags& flags);
+Task<int> run_wait(Fleet& fleet, const Flags& flags);
+Task<int> run_stop(Fleet& fleet, const Flags& flags);
+
+// Parses the command line, runs the command, and shows any error.
+int run_command_line(int argc, const char* const* argv);
+
+}  // namespace clusterctl

@@ -1,0 +1,98 @@
+#include "clusterctl/commands/values.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <filesystem>
+
+#include "clusterctl/inventory/ranges.hpp"
+#include "common/model/trainer_options.hpp"
+#include "common/os/files.hpp"
+#include "common/text/error.hpp"
+#include "common/text/printable.hpp"
+
+namespace clusterctl {
+
+std::optional<int64_t> parse_line_count(const std::string& text) {
+  if (text == "all") return std::nullopt;
+  const auto count = parse_integer(text);
+  if (!count || *count < 0) {
+    throw InputError(compose("-n: '{}' is not a number of lines", text), "give a number, or all");
+  }
+  return count;
+}
+
+std::vector<int> parse_ranks(const Strings& lists) {
+  std::vector<int> ranks;
+  if (lists.empty()) return ranks;
+  const std::string list = join(lists, ",");
+  try {
+    for (const auto& rank : expand_ranges("[" + list + "]")) ranks.push_back(std::stoi(rank));
+  } catch (const std::exception&) {
+    throw InputError(compose("--rank: '{}' is not a list of ranks", list),
+                     "write it like 0 or 0-3,7");
+  }
+  return ranks;
+}
+
+Variables parse_assignments(const Strings& assignments) {
+  Variables variables;
+  for (const auto& assignment : assignments) {
+    const size_t equals = assignment.find('=');
+    const std::string name = assignment.substr(0, equals);
+    const bool is_name =
+        !name.empty() && std::isdigit(static_cast<unsigned char>(name[0])) == 0 &&
+        std::ranges::all_of(name, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
+    if (equals == std::string::npos || !is_name) {
+      throw InputError(compose("--setenv: '{}' is not NAME=VALUE", name),
+                       "write it like NCCL_DEBUG=INFO");
+    }
+    variables[name] = assignment.substr(equals + 1);
+  }
+  return variables;
+}
+
+Strings parse_quoted_words(const std::string& flag, std::string_view text) {
+  auto found = quoted_words(text);
+  if (!found) throw InputError(flag + ": a quote is left open", "close it");
+  return std::move(*found);
+}
+
+std::string resolve_environment(const std::string& name) {
+  if (name == "conda:") throw InputError("--env: conda: needs a name", "write it like conda:train");
+  const bool is_relative_path = !name.empty() && !name.starts_with('/') && !name.starts_with('~');
+  if (!is_relative_path || !(is_folder(name) || is_file(name))) return name;
+  return std::filesystem::absolute(name).lexically_normal();
+}
+
+void check_job_name(const std::string& name) {
+  constexpr size_t longest = 64;
+  if (name.size() > longest || printable(name) != name || name.starts_with('-')) {
+    throw InputError("--name: that cannot name a job",
+                     compose("use at most {} printable characters, and no leading dash", longest));
+  }
+}
+
+void check_trainer_options(const Variables& options) {
+  for (const auto& option : trainer_options) {
+    const auto given = options.find(std::string(option.name));
+    if (given == options.end() || option.value_name.empty()) continue;
+    if (const auto reason = refuse_value(option, given->second)) throw InputError(*reason);
+  }
+  for (const auto& exclusive :
+       {Strings{"--epochs", "--steps", "--seconds"}, Strings{"--larc", "--no-larc"}}) {
+    Strings given = exclusive;
+    std::erase_if(given, [&](const auto& flag) { return !options.contains(flag); });
+    if (given.size() > 1)
+      throw InputError(join(given, " and ") + " contradict each other", "keep one");
+  }
+}
+
+void check_readable(const std::string& flag, const std::string& path) {
+  if (!read_file(path, 1)) {
+    throw InputError(compose("{}: cannot read {}: {}", flag, path, std::strerror(errno)),
+                     "check the path");
+  }
+}
+
+}  // namespace clusterctl

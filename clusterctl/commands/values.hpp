@@ -1,0 +1,24 @@
+// Checks and conversions of single flags' values. All throw InputError.
+#pragma once
+
+#include "common/model/job.hpp"
+#include "common/text/strings.hpp"
+
+namespace clusterctl {
+
+// A count, or nothing for "all".
+std::optional<int64_t> parse_line_count(const std::string& text);
+// Lists such as "0-3,7".
+std::vector<int> parse_ranks(const Strings& lists);
+// Each "NAME=VALUE".
+Variables parse_assignments(const Strings& assignments);
+// Splits at white space outside quotes.
+Strings parse_quoted_words(const std::string& flag, std::string_view text);
+// A relative path that exists here is made absolute, as it would be on a shared filesystem.
+std::string resolve_environment(const std::string& name);
+
+void check_job_name(const std::string& name);
+void check_trainer_options(const Variables& options);
+void check_readable(const std::string& flag, const std::string& path);
+
+}  // namespace clusterctl

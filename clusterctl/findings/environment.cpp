@@ -1,0 +1,84 @@
+#include "clusterctl/findings/checks.hpp"
+#include "clusterctl/findings/odd_one_out.hpp"
+#include "common/text/strings.hpp"
+
+namespace clusterctl {
+namespace {
+
+constexpr int oldest_open_mpi = 5;
+
+Finding lacks(std::string check, std::string message, std::string fix) {
+  return {std::move(check), Severity::warn, std::move(message), std::move(fix), true};
+}
+
+void check_trainer(const EnvironmentFacts& facts, std::vector<Finding>& findings) {
+  if (facts.trainer.empty()) {
+    findings.push_back(
+        lacks("trainer.missing",
+              facts.location.empty()
+                  ? "clusterctl-trainer is neither at the controller's path nor on PATH"
+                  : "clusterctl-trainer is not in " + facts.location,
+              "install it there, or name an environment that holds it with --env"));
+  } else if (facts.trainer_outside_environment) {
+    findings.push_back(
+        {"trainer.outside_environment", Severity::warn,
+         compose("clusterctl-trainer is not in {}, so {} is used", facts.location, facts.trainer),
+         "put it on that environment's PATH, unless this is the one you want"});
+  }
+  if (!facts.missing_libraries.empty()) {
+    findings.push_back(
+        lacks("trainer.libraries",
+              "the trainer cannot load " + join_some(facts.missing_libraries, ", ", 4),
+              "name the environment that it was built in with --env"));
+  }
+}
+
+void check_mpi(const EnvironmentFacts& facts, std::vector<Finding>& findings) {
+  const std::string install =
+      "install Open MPI 5 there, or name an environment that holds it with --env";
+  if (facts.mpirun.empty()) {
+    findings.push_back(lacks("mpi.missing", "mpirun was not found", install));
+  } else if (facts.mpi_version.empty()) {
+    findings.push_back(
+        lacks("mpi.vendor", facts.mpirun + " does not run, or is not Open MPI's", install));
+  } else if (parse_integer(split(facts.mpi_version, '.').front()) < oldest_open_mpi) {
+    findings.push_back(lacks("mpi.old",
+                             compose("{} is Open MPI {}, and train needs {} or later", facts.mpirun,
+                                     facts.mpi_version, oldest_open_mpi),
+                             install));
+  } else if (facts.mpi_daemon.empty()) {
+    findings.push_back(
+        lacks("mpi.daemon",
+              compose("prted, Open MPI's daemon, is neither beside {} nor on PATH", facts.mpirun),
+              "reinstall Open MPI there; some distributions package prted as prrte"));
+  }
+}
+
+}  // namespace
+
+void check_environment(HostReport& report) {
+  const EnvironmentFacts& facts = report.facts->environment;
+  if (!facts.error.empty()) {
+    report.findings.push_back({"environment", Severity::fail, facts.error, facts.fix, true});
+    return;
+  }
+  check_trainer(facts, report.findings);
+  check_mpi(facts, report.findings);
+}
+
+void compare_mpi(Reports& reports) {
+  std::vector<Reading> versions;
+  for (auto& report : reports) {
+    if (!report.facts || report.facts->environment.mpi_version.empty()) continue;
+    versions.push_back({&report, report.facts->environment.mpi_version});
+  }
+  for (const auto& odd : odd_ones_out(versions)) {
+    odd.host->findings.push_back(
+        {"mpi.version", Severity::fail,
+         compose("its Open MPI is {}, against {} on {}", odd.value, odd.usual,
+                 counted(odd.usual_hosts, "other host")),
+         "install Open MPI " + odd.usual + " there: versions cannot be mixed", true});
+  }
+}
+
+}  // namespace clusterctl

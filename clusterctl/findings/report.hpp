@@ -1,0 +1,38 @@
+#pragma once
+
+#include "common/model/facts.hpp"
+
+namespace clusterctl {
+
+enum class Severity { skipped, warn, fail };
+constexpr auto enum_names(Severity) {
+  return std::to_array<std::string_view>({"skipped", "warn", "fail"});
+}
+
+// Messages leave the host's name out, so that hosts with the same trouble share a line.
+struct Finding {
+  std::string check;  // A stable name, such as "gpu.driver".
+  Severity severity = Severity::warn;
+  std::string message;
+  std::string fix;
+  bool trainer_cannot_run = false;  // A host may be healthy and still lack what `train` needs.
+};
+
+enum class HostStatus { ok, warn, fail, unreachable };
+constexpr auto enum_names(HostStatus) {
+  return std::to_array<std::string_view>({"ok", "warn", "fail", "unreachable"});
+}
+
+struct HostReport {
+  std::string name;
+  std::optional<int> slots;
+  std::string transport;
+  std::optional<HostFacts> facts;  // None when the host did not answer.
+  std::vector<Finding> findings;
+
+  HostStatus status() const;
+};
+
+using Reports = std::vector<HostReport>;
+
+}  // namespace clusterctl

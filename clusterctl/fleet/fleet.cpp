@@ -1,0 +1,71 @@
+#include "clusterctl/fleet/fleet.hpp"
+
+#include "clusterctl/fleet/connector.hpp"
+#include "clusterctl/trace/trace.hpp"
+#include "common/model/enum_name.hpp"
+#include "common/os/self.hpp"
+
+namespace clusterctl {
+namespace {
+
+// A host's time starts when its login does, so a long queue times nobody out.
+constexpr int most_logins_at_once = 128;
+
+int connections_that_fit() {
+  constexpr int reserved = 32;
+  constexpr int descriptors_each = 3;
+  return std::max(1, (raise_open_file_limit() - reserved) / descriptors_each);
+}
+
+}  // namespace
+
+Fleet::Fleet(std::vector<Host> hosts, FleetOptions options)
+    : hosts_(std::move(hosts)),
+      options_(std::move(options)),
+      most_connections_(connections_that_fit()),
+      connections_(most_connections_),
+      logins_(most_logins_at_once),
+      connector_(std::make_unique<Connector>(options_)),
+      agents_(hosts_.size()),
+      transports_(hosts_.size()) {}
+
+Fleet::~Fleet() = default;
+
+Task<std::unique_ptr<Channel>> Fleet::connect(size_t index) {
+  const auto permit = co_await logins_.acquire();
+  Connection connection = co_await connector_->connect(hosts_[index]);
+  transports_[index] = connection.transport;
+  trace(hosts_[index].label, compose("the agent runs, through {}", name_of(connection.transport)));
+  co_return std::move(connection.agent);
+}
+
+Task<Frame> Fleet::exchange(size_t index, Frame request, Duration limit) {
+  const auto permit = co_await connections_.acquire();
+  // Taken out while in use: if this is cancelled, a late answer must not meet the next question.
+  std::unique_ptr<Channel> agent = std::move(agents_.at(index));
+  const auto put_back = [&] {
+    if (stays_connected()) agents_[index] = std::move(agent);
+  };
+  try {
+    if (!agent) agent = co_await connect(index);
+    agent->send(request);
+    Frame reply = co_await within(limit, agent->expect_frame());
+    put_back();
+    co_return reply;
+  } catch (const Refused&) {
+    put_back();
+    throw;
+  } catch (const Unreachable&) {
+    throw;
+  } catch (const InputError&) {
+    throw;
+  } catch (const Timeout&) {
+    throw Unreachable(SshFault::timeout, compose("it gave no answer in {} s", in_seconds(limit)),
+                      "look for a hung mount or a cut link, or raise --timeout");
+  } catch (const Error& error) {
+    throw Unreachable(SshFault::dropped, error.what(),
+                      error.fix().empty() ? "check that the host is still up" : error.fix());
+  }
+}
+
+}  // namespace clusterctl

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "clusterctl/fleet/options.hpp"
+#include "clusterctl/inventory/host.hpp"
+#include "clusterctl/ssh/failure.hpp"
+#include "common/async/channel.hpp"
+
+namespace clusterctl {
+
+class Connector;
+
+// The hosts of one command, and a connection to each one's agent, made when first needed and again
+// after it broke. Hosts are known by their place in the list.
+class Fleet {
+public:
+  Fleet(std::vector<Host> hosts, FleetOptions options);
+  ~Fleet();
+
+  size_t size() const { return hosts_.size(); }
+  const Host& host(size_t index) const { return hosts_.at(index); }
+  const FleetOptions& options() const { return options_; }
+  // As last used; `automatic` before any connection.
+  Transport transport(size_t index) const { return transports_.at(index); }
+  // False when the open-file limit makes us hang up after each answer.
+  bool stays_connected() const { return size() <= static_cast<size_t>(most_connections_); }
+
+  // Throws Unreachable when the host gives no answer within `limit` of being connected, and Refused
+  // when its answer is no.
+  template <class Request>
+  Task<typename Request::Reply> ask(size_t index, const Request& request, Duration limit) {
+    return unpacked<typename Request::Reply>(exchange(index, pack(request), limit));
+  }
+  template <class Request>
+  Task<typename Request::Reply> ask(size_t index, const Request& request) {
+    return ask(index, request, options_.answer_timeout());
+  }
+
+  void hang_up(size_t index) { agents_.at(index).reset(); }
+
+private:
+  template <class Reply>
+  static Task<Reply> unpacked(Task<Frame> reply) {
+    co_return unpack<Reply>(co_await reply);
+  }
+  Task<Frame> exchange(size_t index, Frame request, Duration limit);
+  Task<std::unique_ptr<Channel>> connect(size_t index);
+
+  std::vector<Host> hosts_;
+  FleetOptions options_;
+  int most_connections_;
+  Semaphore connections_;
+  Semaphore logins_;
+  std::unique_ptr<Connector> connector_;
+  std::vector<std::unique_ptr<Channel>> agents_;
+  std::vector<Transport> transports_;
+};
+
+// Runs `task`, and puts the host's name before the message of any Error.
+template <class T>
+Task<T> on_behalf_of(std::string host, Task<T> task) {
+  try {
+    co_return co_await task;
+  } catch (const Error& error) {
+    throw Error(host + ": " + error.what(), error.fix());
+  }
+}
+
+}  // namespace clusterctl

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <array>
+
+#include "common/async/loop.hpp"
+#include "common/text/strings.hpp"
+
+namespace clusterctl {
+
+enum class Transport { automatic, libssh2, ssh, local };
+constexpr auto enum_names(Transport) {
+  return std::to_array<std::string_view>({"auto", "libssh2", "ssh", "local"});
+}
+
+struct FleetOptions {
+  Transport transport = Transport::automatic;
+  std::string ssh_config;
+  Strings identity_files;
+  std::string user;
+  std::optional<Duration> timeout;
+
+  Duration connect_timeout() const { return timeout.value_or(10s); }
+  // Without persistence mode, nvidia-smi takes seconds for each GPU.
+  Duration answer_timeout() const { return timeout.value_or(30s); }
+};
+
+}  // namespace clusterctl

@@ -1,0 +1,219 @@
+#include "clusterctl/inventory/hostfile.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "clusterctl/inventory/hostfile_text.hpp"
+#include "clusterctl/inventory/ranges.hpp"
+#include "common/os/ip.hpp"
+#include "common/text/error.hpp"
+
+namespace clusterctl {
+namespace {
+
+constexpr int most_slots = 4096;
+constexpr int highest_port = 65535;
+
+// A leading dash would make a name an option to `ssh`.
+bool is_made_of(std::string_view text, std::string_view punctuation) {
+  return !text.empty() && text.front() != '-' && std::ranges::all_of(text, [&](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains(punctuation, {&c, 1});
+  });
+}
+
+int number_for(std::string_view key, std::string_view value, int highest) {
+  const int64_t number = parse_integer(value).value_or(0);
+  if (number < 1 || number > highest) {
+    throw InputError(compose("'{}' is no value for {}=", value, key),
+                     compose("give a whole number from 1 to {}", highest));
+  }
+  return static_cast<int>(number);
+}
+
+std::string checked_user(std::string_view user) {
+  if (!is_made_of(user, "._-@\\")) {
+    throw InputError(compose("'{}' is not a user name", user), "write user@host");
+  }
+  return std::string(user);
+}
+
+// Open MPI's spellings of each option.
+std::string canonical_key(std::string key) {
+  key = lower(key);
+  std::ranges::replace(key, '-', '_');
+  for (const std::string count : {"slots", "cpu", "count"}) {
+    if (key == count) return "slots";
+    if (key == "max_" + count || key == count + "_max") return "max_slots";
+  }
+  return key == "username" || key == "user_name" ? "user" : key;
+}
+
+InputError stray_word(const std::string& word) {
+  return InputError(compose("'{}' after the host has no meaning", word),
+                    parse_integer(word)
+                        ? compose("write slots={0} for a count of ranks, or port={0}", word)
+                        : "put one host on each line, write a user as user@host, and start a "
+                          "comment with #");
+}
+
+std::map<std::string, std::string> parse_options(const Strings& line) {
+  std::map<std::string, std::string> options;
+  for (size_t i = 1; i < line.size(); ++i) {
+    const size_t equals = line[i].find('=');
+    if (equals == std::string::npos) throw stray_word(line[i]);
+    const std::string key = canonical_key(line[i].substr(0, equals));
+    if (!contains({"slots", "max_slots", "port", "user"}, key)) {
+      throw InputError(compose("{}= is not an option", line[i].substr(0, equals)),
+                       "the options are slots= (ranks or GPUs), port= and user=; the rest belongs "
+                       "in ~/.ssh/config");
+    }
+    if (!options.emplace(key, line[i].substr(equals + 1)).second) {
+      throw InputError(key + "= is given twice", "keep one");
+    }
+  }
+  return options;
+}
+
+void apply_options(const std::map<std::string, std::string>& options, Host& host) {
+  if ((options.contains("port") && host.port) || (options.contains("user") && !host.user.empty())) {
+    throw InputError("the user or the port is given twice", "keep one");
+  }
+  std::optional<int> max_slots;
+  for (const auto& [key, value] : options) {
+    if (key == "slots") host.slots = number_for(key, value, most_slots);
+    if (key == "max_slots") max_slots = number_for(key, value, most_slots);
+    if (key == "port") host.port = number_for(key, value, highest_port);
+    if (key == "user") host.user = checked_user(value);
+  }
+  if (max_slots && host.slots > max_slots) {
+    throw InputError("max_slots= is less than slots=", "keep only slots=");
+  }
+  if (!host.slots) host.slots = max_slots;
+}
+
+std::vector<Host> parse_line(const Strings& line) {
+  const std::string& first = line.front();
+  if (contains(first, "=")) {
+    throw InputError("the line starts with an option", "put the host first: node01 slots=8");
+  }
+  if (first.starts_with('[') && first.ends_with(']') && std::isalpha(first[1]) != 0 &&
+      !contains(first, "::") && std::ranges::count(first, ':') < 2) {
+    throw InputError(first + " is a section of an Ansible inventory",
+                     "keep only the lines that name hosts");
+  }
+  const Strings names = expand_ranges(first);
+  const auto options = parse_options(line);
+  std::vector<Host> hosts;
+  for (const auto& name : names) apply_options(options, hosts.emplace_back(parse_host(name)));
+  return hosts;
+}
+
+// Joins the lines that name one host.
+class HostList {
+public:
+  void add(const Host& host, size_t line_number) {
+    const auto key = std::pair(lower(host.name), host.port);
+    const auto [entry, is_new] =
+        seen_.try_emplace(key, hosts_.size(), line_number, host.slots.has_value());
+    if (is_new) {
+      if (hosts_.size() == most_hosts) {
+        throw InputError(compose("that is more than the limit of {} hosts", most_hosts),
+                         "split the fleet");
+      }
+      hosts_.push_back(host);
+      return;
+    }
+    const Seen& seen = entry->second;
+    Host& first = hosts_[seen.index];
+    if (seen.has_slots || host.slots) {
+      throw InputError(
+          compose("{} is also on line {}, so its slots are unclear", host.name, seen.line),
+          "list it once, with slots=N");
+    }
+    if (first.user != host.user) {
+      throw InputError(compose("{} has another user on line {}", host.name, seen.line),
+                       "list it once, with one user");
+    }
+    first.slots = first.slots.value_or(1) + 1;
+  }
+
+  std::vector<Host> labelled() && {
+    std::map<std::string, int> uses;
+    for (const auto& host : hosts_) ++uses[lower(host.name)];
+    for (auto& host : hosts_) {
+      if (uses[lower(host.name)] > 1) host.label = label_with_port(host);
+    }
+    return std::move(hosts_);
+  }
+
+private:
+  struct Seen {
+    size_t index;
+    size_t line;
+    bool has_slots;
+  };
+  std::vector<Host> hosts_;
+  std::map<std::pair<std::string, std::optional<int>>, Seen> seen_;
+};
+
+}  // namespace
+
+Host parse_host(std::string_view word) {
+  if (word.starts_with('^')) {
+    throw InputError(compose("'{}' means three things in three tools", word),
+                     "leave a host out with --exclude");
+  }
+  Host host;
+  if (const size_t at = word.rfind('@'); at != std::string_view::npos) {
+    host.user = checked_user(word.substr(0, at));
+    word.remove_prefix(at + 1);
+  }
+  if (const size_t close = word.find(']');
+      word.starts_with('[') && close != std::string_view::npos) {
+    if (word.substr(close).starts_with("]:")) {
+      host.port = number_for("port", word.substr(close + 2), highest_port);
+      word = word.substr(0, close + 1);
+    }
+    if (word.ends_with(']')) word = word.substr(1, close - 1);
+  }
+  host.label = host.name = word;
+  const Strings parts = split(word, ':');
+  if (parts.size() == 2 && parse_integer(parts[1])) {
+    throw InputError(
+        compose("in '{}', {} could be slots or a port", word, parts[1]),
+        compose("write '{0} slots={1}' or '{0} port={1}' in the hostfile", parts[0], parts[1]));
+  }
+  const bool numeric = host.name.find_first_not_of("0123456789.") == std::string::npos;
+  const bool is_address = Endpoint::parse(host.name, 0).has_value();
+  // The resolver would read a lone "8" as the address 0.0.0.8.
+  if (numeric ? !is_address || std::ranges::count(word, '.') != 3
+              : !is_address && !is_made_of(word, "._-")) {
+    throw InputError(compose("'{}' is not a host name or an IP address", word),
+                     "a name has only letters, digits, dots, dashes and underscores");
+  }
+  return host;
+}
+
+std::string label_with_port(const Host& host) {
+  if (!host.port) return host.name;
+  return contains(host.name, ":") ? compose("[{}]:{}", host.name, *host.port)
+                                  : compose("{}:{}", host.name, *host.port);
+}
+
+std::vector<Host> parse_hostfile(std::string_view text, const std::string& file_name) {
+  HostList list;
+  HostfileText lines(text);
+  try {
+    while (const auto line = lines.next_line()) {
+      for (const auto& host : parse_line(*line)) list.add(host, lines.line_number());
+    }
+  } catch (const InputError& error) {
+    throw InputError(compose("{}:{}: {}", file_name, lines.line_number(), error.what()),
+                     error.fix());
+  }
+  auto hosts = std::move(list).labelled();
+  if (hosts.empty()) throw InputError(file_name + " names no host", "put one host on each line");
+  return hosts;
+}
+
+}  // namespace clusterctl

@@ -1,0 +1,103 @@
+#include "clusterctl/jobs/watch.hpp"
+
+#include <set>
+
+namespace clusterctl {
+namespace {
+
+// A laptop that changes networks should not lose its `wait`.
+constexpr Duration longest_outage = 10min;
+// Past this, what is left of an ended job is stuck in the kernel, and waiting will not help.
+constexpr Duration longest_cleanup = 60s;
+constexpr Duration longest_stop = 120s;
+
+std::vector<size_t> places_of(const JobView& job) {
+  std::vector<size_t> places;
+  std::set<size_t> seen;
+  for (const auto& place : job.places) {
+    if (place && seen.insert(*place).second) places.push_back(*place);
+  }
+  if (places.empty()) {
+    throw Error(
+        compose("job {} runs on none of these hosts, or its records are damaged", job.job.id),
+        "use the hostfile that it was started with");
+  }
+  return places;
+}
+
+// While the first host says that the job runs, no other need be asked.
+Task<JobSearch> look_again(Fleet& fleet, const JobView& job, bool& first_host_answers) {
+  const std::vector<size_t> places = places_of(job);
+  if (first_host_answers && !has_ended(job.status.state)) {
+    const std::vector<size_t> first = {places.front()};
+    JobSearch found = co_await ask_about(fleet, job.job.id, first);
+    first_host_answers = !found.jobs.empty();
+    if (first_host_answers && !has_ended(found.jobs.front().status.state)) co_return found;
+  }
+  co_return co_await ask_about(fleet, job.job.id, places);
+}
+
+Task<JobView> watch(Fleet& fleet, JobView job, bool until_gone) {
+  bool first_host_answers = true;
+  Deadline outage_limit = after(longest_outage);
+  Deadline cleanup_limit = Deadline::max();
+  for (Duration pause = 10ms;;
+       pause = std::min<Duration>(pause * 3 / 2, until_gone ? 500ms : 100ms)) {
+    JobSearch found = co_await look_again(fleet, job, first_host_answers);
+    if (!found.jobs.empty() && !found.jobs.front().job.hosts.empty()) {
+      auto places = std::move(job.places);
+      job = std::move(found.jobs.front());
+      job.places = std::move(places);
+      outage_limit = after(longest_outage);
+      if (!until_gone && job.status.state == JobState::running) co_return job;
+      if (has_ended(job.status.state)) {
+        cleanup_limit = std::min(cleanup_limit, after(longest_cleanup));
+        if (!job.has_processes || Clock::now() > cleanup_limit) co_return job;
+      }
+    } else if (found.silent.empty()) {
+      throw Error(compose("the records of job {} were removed or damaged", job.job.id));
+    } else if (Clock::now() > outage_limit) {
+      const SilentHost& host = found.silent.front();
+      throw Error(compose("no host of job {} answers\n{}: {}", job.job.id, host.name, host.why),
+                  host.fix);
+    } else {
+      co_await sleep_for(2s);  // sshd penalises a source that keeps failing.
+    }
+    co_await sleep_for(pause);
+  }
+}
+
+// A host that cannot be reached does not matter: any other passes the word on.
+Task<> ask_to_stop(Fleet& fleet, size_t place, StopJob request) {
+  try {
+    co_await fleet.ask(place, request);
+  } catch (const Error&) {
+    co_return;
+  }
+}
+
+}  // namespace
+
+Task<JobView> wait_until_started(Fleet& fleet, JobView job) {
+  return watch(fleet, std::move(job), false);
+}
+
+Task<JobView> wait_until_gone(Fleet& fleet, JobView job) {
+  return watch(fleet, std::move(job), true);
+}
+
+Task<JobView> stop_job(Fleet& fleet, JobView job) {
+  TaskGroup requests;
+  for (const size_t place : places_of(job))
+    requests.spawn(ask_to_stop(fleet, place, {job.job.id, {}}));
+  // Briefly, so that the watch below reuses these connections.
+  co_await requests.join(after(1s));
+  try {
+    co_return co_await within(longest_stop, wait_until_gone(fleet, job));
+  } catch (const Timeout&) {
+    throw Error(compose("job {} has not stopped after {} s", job.job.id, in_seconds(longest_stop)),
+                "run clusterctl check to see which of its hosts are down or stuck");
+  }
+}
+
+}  // namespace clusterctl

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "clusterctl/jobs/find.hpp"
+
+namespace clusterctl {
+
+// Both throw Error when none of the job's hosts has answered for a long time.
+Task<JobView> wait_until_started(Fleet& fleet, JobView job);
+// Returns once the job has ended and none of its processes is left on the hosts that answer.
+Task<JobView> wait_until_gone(Fleet& fleet, JobView job);
+
+// Asks the job to stop, through any of its hosts, and waits until it is gone.
+Task<JobView> stop_job(Fleet& fleet, JobView job);
+
+}  // namespace clusterctl

@@ -1,0 +1,172 @@
+#include "clusterctl/logs/host_reader.hpp"
+
+#include <algorithm>
+
+#include "common/os/self.hpp"
+#include "common/text/printable.hpp"
+
+namespace clusterctl {
+namespace {
+
+// Live lines wait this long for their twins from other ranks.
+constexpr int64_t hold_back_us = 400'000;
+// The other hosts' lines wait no longer than this for a host that does not answer.
+constexpr Duration stall_limit = 3s;
+constexpr Duration longest_outage = 10min;
+constexpr Duration longest_outage_after_end = 10s;
+constexpr int64_t latest_believable_us = int64_t{1} << 60;
+
+// Of a progress bar's redraws in someone else's file, only the last counts.
+std::string_view last_redraw(std::string_view line) {
+  while (line.ends_with('\r')) line.remove_suffix(1);
+  return line.substr(line.rfind('\r') + 1);
+}
+
+}  // namespace
+
+HostReader::HostReader(TailState& state, const TailHost& host, size_t first_source)
+    : state_(state), host_(host), first_source_(first_source) {
+  for (const int rank : host.ranks) files_.push_back({.cursor = {.rank = rank}});
+}
+
+Task<> HostReader::run() {
+  const Duration pause = std::clamp<Duration>(Duration(state_.request.hosts.size()), 100ms, 1s);
+  Duration retry_pause = 250ms;
+  while (!done_) {
+    bool has_more = false;
+    try {
+      has_more = co_await read_once();
+      if (std::exchange(failing_since_, {})) state_.output.notice(host_.name + ": connected again");
+      retry_pause = 250ms;
+      done_ = std::ranges::all_of(files_, &File::finished);
+    } catch (const InputError&) {
+      throw;
+    } catch (const Error& error) {
+      const bool is_news = !failing_since_;
+      if (is_news) failing_since_ = Clock::now();
+      done_ = should_give_up();
+      missed_lines_ |= done_;
+      if (is_news || done_) {
+        state_.output.notice(compose("{}: {}; {}", host_.name, error.what(),
+                                     done_ ? "its lines are missing" : "trying again"));
+      }
+    }
+    state_.read_more.notify();
+    if (done_) break;
+    if (failing_since_) {
+      co_await sleep_for(std::exchange(retry_pause, std::min<Duration>(2 * retry_pause, 4s)));
+    } else if (has_more) {
+      co_await state_.merged.wait(after(pause));
+    } else {
+      co_await sleep_for(pause);
+    }
+  }
+}
+
+// Returns whether some file has more to give right now.
+Task<bool> HostReader::read_once() {
+  const TailRequest& wanted = state_.request;
+  // A pattern's last matches may lie anywhere in the file.
+  ReadLogs request{.job_id = wanted.job_id,
+                   .index = host_.index,
+                   .path = wanted.path,
+                   .last_lines = wanted.filter && wanted.path.empty() && wanted.last_lines != 0
+                                     ? std::nullopt
+                                     : wanted.last_lines,
+                   .most_bytes = state_.chunk_bytes,
+                   .take_unfinished_line = !wanted.follow && !wanted.path.empty()};
+  std::vector<size_t> asked;
+  bool has_more = false;
+  for (size_t i = 0; i < files_.size(); ++i) {
+    if (files_[i].finished) continue;
+    if (std::cmp_greater(state_.merger.pending_bytes(first_source_ + i), state_.chunk_bytes)) {
+      has_more = true;
+      continue;
+    }
+    asked.push_back(i);
+    request.cursors.push_back(files_[i].cursor);
+  }
+  if (asked.empty()) co_return has_more;
+
+  const int64_t sent_us = wall_clock_us();
+  asked_at_ = Clock::now();
+  LogChunks reply =
+      co_await state_.fleet.ask(host_.place, request, state_.fleet.options().connect_timeout());
+  asked_at_.reset();
+  reply.now_us = std::clamp<int64_t>(reply.now_us, 0, latest_believable_us);
+  // A clock is corrected only by as much as it is provably wrong.
+  if (!clock_offset_us_)
+    clock_offset_us_ =
+        reply.now_us - std::clamp(reply.now_us, sent_us, std::max(sent_us, wall_clock_us()));
+
+  if (reply.chunks.size() != asked.size()) throw Error("its agent sent the wrong number of files");
+  std::string_view bytes = reply.attachment;
+  for (size_t i = 0; i < asked.size(); ++i) {
+    const LogChunk& chunk = reply.chunks[i];
+    const std::string_view share = bytes.substr(0, chunk.size);
+    bytes.remove_prefix(share.size());
+    take(asked[i], chunk, share, reply);
+    has_more |= !chunk.at_end;
+  }
+  if (!reply.growing && !state_.job_ended) state_.job_ended = Clock::now();
+  co_return has_more;
+}
+
+void HostReader::take(size_t index, const LogChunk& chunk, std::string_view bytes,
+                      const LogChunks& reply) {
+  const TailRequest& wanted = state_.request;
+  File& file = files_[index];
+  file.cursor = chunk.next;
+  Strings lines = split(bytes, '\n');
+  lines.pop_back();
+  for (const auto& raw : lines) {
+    LogLine line = wanted.path.empty() ? decode_log_line(raw)
+                                       : LogLine{reply.now_us, std::string(last_redraw(raw))};
+    line.time_us =
+        std::clamp<int64_t>(line.time_us, 0, reply.now_us + hold_back_us) - *clock_offset_us_;
+    line.text = printable(line.text);
+    file.complete_until_us = std::max(file.complete_until_us, line.time_us);
+    if (!wanted.filter || wanted.filter(line.text))
+      state_.merger.add(first_source_ + index, std::move(line));
+  }
+  // A rank that writes faster than we read would otherwise never let us finish.
+  const bool caught_up =
+      chunk.at_end || (wanted.path.empty() && file.complete_until_us > state_.started_us);
+  file.finished = wanted.follow ? chunk.at_end && !reply.growing : caught_up;
+  if (chunk.at_end) {
+    file.complete_until_us =
+        std::max(file.complete_until_us, reply.now_us - *clock_offset_us_ - hold_back_us);
+  }
+  // A rank has no log until it starts.
+  if (!wanted.path.empty()) note_error(file, chunk.error);
+}
+
+void HostReader::note_error(File& file, const std::string& error) {
+  const TailRequest& wanted = state_.request;
+  if (std::exchange(file.error, error) == error || error.empty()) return;
+  missed_lines_ |= !wanted.follow;
+  state_.output.notice(compose("{}: {}: {}{}", host_.name, wanted.path, error,
+                               wanted.follow ? "; waiting for it" : ""));
+}
+
+bool HostReader::should_give_up() const {
+  const Deadline now = Clock::now();
+  if (!state_.request.follow || now - *failing_since_ > longest_outage) return true;
+  return state_.job_ended &&
+         now - std::max(*state_.job_ended, *failing_since_) > longest_outage_after_end;
+}
+
+bool HostReader::is_stalled() const {
+  return failing_since_ || (asked_at_ && Clock::now() - *asked_at_ > stall_limit);
+}
+
+int64_t HostReader::horizon_us() const {
+  int64_t horizon = INT64_MAX;
+  if (done_ || is_stalled()) return horizon;
+  for (const auto& file : files_) {
+    if (!file.finished) horizon = std::min(horizon, file.complete_until_us);
+  }
+  return horizon;
+}
+
+}  // namespace clusterctl

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+namespace clusterctl {
+
+using LineFilter = std::function<bool(const std::string&)>;
+
+// Passes the lines in which a Perl-style regular expression matches. Throws InputError.
+LineFilter compile_pattern(const std::string& pattern);
+
+}  // namespace clusterctl

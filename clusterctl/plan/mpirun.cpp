@@ -1,0 +1,68 @@
+#include "clusterctl/plan/mpirun.hpp"
+
+#include <algorithm>
+
+namespace clusterctl {
+namespace {
+
+struct Node {
+  size_t first_share;
+  int ranks;
+};
+
+// Open MPI's daemons will not talk over loopback, so two logins to one machine make one node.
+std::vector<Node> nodes_of(const Placement& placement) {
+  std::vector<Node> nodes;
+  for (size_t i = 0; i < placement.shares.size(); ++i) {
+    const HostFacts& facts = *placement.reports[i].facts;
+    const HostFacts& previous = *placement.reports[i == 0 ? 0 : i - 1].facts;
+    if (i == 0 || facts.machine_id != previous.machine_id || facts.user != previous.user) {
+      nodes.push_back({i, 0});
+    }
+    nodes.back().ranks += placement.shares[i].ranks;
+  }
+  return nodes;
+}
+
+}  // namespace
+
+MpiLaunch plan_mpirun(const Placement& placement, const Network& network,
+                      const Strings& user_options) {
+  const std::vector<Node> nodes = nodes_of(placement);
+  MpiLaunch launch;
+  // Names of our own: Open MPI cuts real ones at the first dot, and nothing needs to resolve these.
+  for (const auto& [share, ranks] : nodes) {
+    const std::string name = share == 0 ? "localhost" : compose("{}{}", mpi_host_prefix, share);
+    launch.hostfile += compose("{} slots={}\n", name, ranks);
+  }
+
+  // mpirun refuses a setting that is given twice, so the user's replaces ours.
+  const auto add = [&](const Strings& setting) {
+    const std::string& name = setting[setting[0].ends_with("mca") ? 1 : 0];
+    if (contains(user_options, name)) return;
+    launch.arguments.insert(launch.arguments.end(), setting.begin(), setting.end());
+  };
+  add({"-np", std::to_string(placement.ranks())});
+  add({"--hostfile", std::string(mpi_hostfile_name)});
+  add({"--map-by", "slot"});
+  add({"--bind-to", "none"});
+  if (std::ranges::any_of(placement.reports,
+                          [](const auto& host) { return host.facts->user == "root"; })) {
+    add({"--allow-run-as-root"});
+  }
+  add({"--prtemca", "plm", "ssh"});
+  add({"--prtemca", "plm_ssh_agent", std::string(hook_program)});
+  if (nodes.size() > 1) {
+    add({"--prtemca", "plm_ssh_no_tree_spawn", "1"});
+    add({"--prtemca", "routed_radix", std::to_string(nodes.size())});
+    add({"--prtemca", "prte_keep_fqdn_hostnames", "1"});
+    add({"--prtemca", "prte_if_include", network.ends.front().interface});
+  }
+  // Only transports whose path we have proved. On GPUs, MPI does no more than introduce the ranks.
+  add({"--mca", "pml", "ob1"});
+  add({"--mca", "btl", nodes.size() > 1 ? "self,sm,tcp" : "self,sm"});
+  launch.arguments.insert(launch.arguments.end(), user_options.begin(), user_options.end());
+  return launch;
+}
+
+}  // namespace clusterctl

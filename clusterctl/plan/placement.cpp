@@ -1,0 +1,174 @@
+#include "clusterctl/plan/placement.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "clusterctl/inventory/ranges.hpp"
+#include "common/text/error.hpp"
+
+namespace clusterctl {
+namespace {
+
+constexpr int everything = std::numeric_limits<int>::max();
+
+// The finding that keeps a job off this host. A sick GPU does not hinder CPU ranks.
+const Finding* disqualifier(const HostReport& report, bool on_gpus) {
+  for (const auto& finding : report.findings) {
+    if (finding.severity == Severity::fail && (on_gpus || !finding.check.starts_with("gpu."))) {
+      return &finding;
+    }
+  }
+  return nullptr;
+}
+
+// Hosts with the same story share a line.
+class Stories {
+public:
+  void add(const std::string& host, const std::string& story) {
+    auto known = std::ranges::find(stories_, story, &std::pair<std::string, Strings>::first);
+    if (known == stories_.end()) known = stories_.insert(known, {story, {}});
+    known->second.push_back(host);
+  }
+
+  Strings lines() const {
+    Strings told;
+    for (const auto& [story, hosts] : stories_) told.push_back(fold_names(hosts) + ": " + story);
+    return told;
+  }
+
+private:
+  std::vector<std::pair<std::string, Strings>> stories_;
+};
+
+std::vector<Gpu> free_gpus(const HostReport& report, Stories& passed_over) {
+  std::vector<Gpu> free;
+  std::map<std::string, std::vector<int>> taken;
+  for (const auto& gpu : report.facts->gpu.gpus) {
+    std::string why = why_taken(gpu);
+    if (why.empty() && report.slots && std::ssize(free) == *report.slots) {
+      why = compose("past slots={}", *report.slots);
+    }
+    if (why.empty()) {
+      free.push_back(gpu);
+    } else {
+      taken[why].push_back(gpu.index);
+    }
+  }
+  for (const auto& [why, indices] : taken) {
+    passed_over.add(report.name, compose("GPU{} {} {}", indices.size() == 1 ? "" : "s",
+                                         fold_numbers(indices), why));
+  }
+  if (report.facts->gpu.gpus.empty()) passed_over.add(report.name, "no GPU");
+  return free;
+}
+
+// Hosts without slots= share evenly what those with slots= leave.
+std::vector<int> room_for_cpu_ranks(const Reports& reports, std::optional<int> wanted) {
+  int left = wanted.value_or(0);
+  int hosts_left = 0;
+  for (const auto& report : reports) {
+    left -= report.slots.value_or(0);
+    if (!report.slots) ++hosts_left;
+  }
+  std::vector<int> room;
+  for (const auto& report : reports) {
+    if (report.slots) {
+      room.push_back(*report.slots);
+    } else {
+      room.push_back(std::max(1, (left + hosts_left - 1) / hosts_left));
+      left -= room.back();
+      --hosts_left;
+    }
+  }
+  return room;
+}
+
+[[noreturn]] void refuse_as_too_few(const Placement& placement, std::optional<int> wanted,
+                                    const Strings& stories) {
+  constexpr size_t most_lines = 12;
+  const std::string shortfall = wanted
+                                    ? compose("{}: asked for {}, {} free",
+                                              placement.on_gpus ? "too few GPUs" : "too few slots",
+                                              *wanted, placement.ranks())
+                                    : compose("no {} is free", placement.on_gpus ? "GPU" : "host");
+  std::string fix = placement.on_gpus ? "add hosts or free GPUs" : "add hosts or raise slots=";
+  if (placement.ranks() > 0) {
+    fix +=
+        compose(", or ask for {} {}", placement.on_gpus ? "--gpus" : "--procs", placement.ranks());
+  } else if (placement.on_gpus) {
+    fix += ", or run on CPUs with --procs N";
+  }
+  throw Error(shortfall + (stories.empty() ? "" : "\n" + join_some(stories, "\n", most_lines)),
+              fix);
+}
+
+bool should_use_gpus(const Reports& reports, const TrainRequest& request) {
+  if (request.gpus || request.procs) return request.gpus.has_value();
+  return std::ranges::any_of(reports, [](const HostReport& report) {
+    return report.facts && report.facts->gpu.query != GpuQuery::no_tool;
+  });
+}
+
+}  // namespace
+
+int Placement::ranks() const {
+  int total = 0;
+  for (const auto& share : shares) total += share.ranks;
+  return total;
+}
+
+std::string why_taken(const Gpu& gpu) {
+  if (gpu.lost) return "lost";
+  if (gpu.mig) return "split by MIG, which NCCL cannot use";
+  if (!gpu.reserved_by.empty()) return "held by a clusterctl job of " + gpu.reserved_by;
+  if (!gpu.processes.empty()) {
+    const GpuProcess& process = gpu.processes.front();
+    return compose("in use by {}{}",
+                   process.name.empty() ? "a process" : split(process.name, '/').back(),
+                   process.user.empty() ? "" : " (" + process.user + ")");
+  }
+  // In a container, others' processes are hidden but their memory is not. A desktop takes less.
+  constexpr int64_t desktop_mib = 1536;
+  if (gpu.used_mib > std::max(desktop_mib, gpu.memory_mib.value_or(0) / 10)) {
+    return "in use by a process that nvidia-smi does not name";
+  }
+  return {};
+}
+
+Placement place_ranks(const Reports& reports, const TrainRequest& request) {
+  Placement placement{.on_gpus = should_use_gpus(reports, request)};
+  const std::optional<int> wanted = placement.on_gpus ? request.gpus : request.procs;
+  const std::vector<int> cpu_room = room_for_cpu_ranks(reports, wanted);
+  Stories passed_over;
+  int left = wanted.value_or(everything);
+  for (size_t i = 0; i < reports.size() && left > 0; ++i) {
+    const HostReport& report = reports[i];
+    if (const Finding* trouble = disqualifier(report, placement.on_gpus)) {
+      passed_over.add(report.name, trouble->message);
+      placement.in_the_way.push_back(report);
+      continue;
+    }
+    Share share{.host = i, .ranks = std::min(left, cpu_room[i])};
+    if (placement.on_gpus) {
+      share.gpus = free_gpus(report, passed_over);
+      share.ranks = std::min(left, static_cast<int>(share.gpus.size()));
+      share.gpus.resize(share.ranks);
+    }
+    if (share.ranks == 0) continue;
+    left -= share.ranks;
+    placement.shares.push_back(std::move(share));
+    placement.reports.push_back(report);
+  }
+  // CPU ranks have no count to fall short of: it is the sick hosts that need telling about.
+  const bool sickness_explains = !placement.on_gpus && !placement.in_the_way.empty();
+  if (((wanted && left > 0) || placement.shares.empty()) && !sickness_explains) {
+    refuse_as_too_few(placement, wanted, passed_over.lines());
+  }
+  placement.gpus_passed_over = passed_over.lines();
+  placement.reason = wanted              ? "hosts filled in order"
+                     : placement.on_gpus ? "no count given, so every free GPU"
+                                         : "no count given and no GPU found, so every slot";
+  return placement;
+}
+
+}  // namespace clusterctl

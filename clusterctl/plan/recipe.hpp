@@ -1,0 +1,17 @@
+// The trainer's settings that depend on the hardware.
+#pragma once
+
+#include "clusterctl/plan/placement.hpp"
+
+namespace clusterctl {
+
+struct Recipe {
+  Variables options;  // The user's, and ours where the user gave none.
+  int batch_size = 0;
+  bool larc = false;
+  std::vector<Choice> choices;
+};
+
+Recipe choose_recipe(const Placement& placement, const TrainRequest& request);
+
+}  // namespace clusterctl

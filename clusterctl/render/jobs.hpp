@@ -1,0 +1,19 @@
+#pragma once
+
+#include "clusterctl/jobs/find.hpp"
+#include "clusterctl/plan/plan.hpp"
+#include "clusterctl/render/terminal.hpp"
+
+namespace clusterctl {
+
+// Each choice with its reason.
+void show_plan(const Console& console, const Plan& plan);
+// The exact mpirun line, with its hostfile and variables.
+void show_launch(const Console& console, const Plan& plan);
+
+void show_jobs(const std::vector<JobView>& jobs);
+void show_status(const Console& console, const JobView& job);
+// Warns of hosts that did not answer, and of records that could not be read.
+void show_gaps(const JobSearch& search);
+
+}  // namespace clusterctl

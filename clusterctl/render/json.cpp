@@ -1,0 +1,183 @@
+#include "clusterctl/render/json.hpp"
+
+#include "common/wire/reflect.hpp"
+
+namespace clusterctl {
+namespace {
+
+constexpr int schema = 1;
+
+std::string document(const Json& fields) {
+  Json object = {{"schema", schema}};
+  object.update(fields);
+  return dump_json(object, 2) + "\n";
+}
+
+Json text_or_null(const std::string& text) {
+  return text.empty() ? Json() : Json(text);
+}
+
+Json seconds(int64_t time_us) {
+  return static_cast<double>(time_us) / 1e6;
+}
+
+template <class Items, class Convert>
+Json list_of(const Items& items, Convert convert) {
+  Json list = Json::array();
+  for (const auto& item : items) list.push_back(convert(item));
+  return list;
+}
+
+Json finding_json(const Finding& finding) {
+  return {{"check", finding.check},
+          {"severity", name_of(finding.severity)},
+          {"message", finding.message},
+          {"fix", finding.fix}};
+}
+
+Json gpu_json(const Gpu& gpu) {
+  return {{"index", gpu.index},
+          {"name", gpu.name},
+          {"uuid", gpu.uuid},
+          {"memory_mib", reflect(gpu.memory_mib)},
+          {"free_mib", reflect(gpu.free_mib)},
+          {"taken", text_or_null(why_taken(gpu))}};
+}
+
+Json interface_json(const Interface& interface) {
+  const auto with_prefix = [](const Address& one) { return compose("{}/{}", one.ip, one.prefix); };
+  return {{"name", interface.name},
+          {"up", interface.up},
+          {"addresses", list_of(interface.addresses, with_prefix)},
+          {"speed_mbps", reflect(interface.speed_mbps)},
+          {"mtu", interface.mtu}};
+}
+
+Json host_json(const HostReport& report) {
+  const HostFacts facts = report.facts.value_or(HostFacts());
+  const auto if_known = [&](const Json& value) { return report.facts ? value : Json(); };
+  return {{"name", report.name},
+          {"status", name_of(report.status())},
+          {"transport", text_or_null(report.transport)},
+          {"hostname", text_or_null(facts.hostname)},
+          {"slots", reflect(report.slots)},
+          {"driver_version", text_or_null(facts.gpu.driver_version)},
+          {"cuda_version", text_or_null(facts.gpu.cuda_version)},
+          {"gpus", list_of(facts.gpu.gpus, gpu_json)},
+          {"cpus", if_known(facts.cpus.size())},
+          {"memory_mib", if_known(facts.memory_mib)},
+          {"interfaces", list_of(facts.interfaces, interface_json)},
+          {"environment", text_or_null(facts.environment.location)},
+          {"trainer", text_or_null(facts.environment.trainer)},
+          {"mpirun", text_or_null(facts.environment.mpirun)},
+          {"mpi_version", text_or_null(facts.environment.mpi_version)},
+          {"findings", list_of(report.findings, finding_json)}};
+}
+
+Json planned_host_json(const PlannedHost& host) {
+  return {{"name", host.ranks.name},
+          {"ranks", host.ranks.ranks},
+          {"first_rank", host.ranks.first_rank},
+          {"interface", host.spec.interface},
+          {"address", host.spec.address},
+          {"gpus", host.gpu_indices},
+          {"threads", host.threads},
+          {"trainer", text_or_null(host.spec.program)},
+          {"env", host.spec.variables}};
+}
+
+Json cause_json(const Cause& cause) {
+  return {{"host", cause.host},
+          {"rank", reflect(cause.rank)},
+          {"signal", text_or_null(cause.signal)},
+          {"exit_code", reflect(cause.exit_code)},
+          {"message", cause.message},
+          {"fix", text_or_null(cause.fix)}};
+}
+
+Json job_json(const JobView& view) {
+  const Job& job = view.job;
+  const Progress progress = view.progress.value_or(Progress());
+  const auto if_reported = [&](const Json& value) { return view.progress ? value : Json(); };
+  const auto host_share = [](const JobHost& host) {
+    return Json{{"name", host.name}, {"ranks", host.ranks}, {"first_rank", host.first_rank}};
+  };
+  const auto rank_end = [](const RankEnd& end) {
+    return Json{{"rank", end.rank},
+                {"signal", text_or_null(end.signal)},
+                {"exit_code", end.signal.empty() ? Json(end.exit_code) : Json()},
+                {"asked", end.asked}};
+  };
+  return {{"job", job.id},
+          {"name", text_or_null(job.name)},
+          {"state", name_of(view.status.state)},
+          {"restarts", 0},  // Nothing restarts a job.
+          {"cause", view.status.cause ? cause_json(*view.status.cause) : Json()},
+          {"step", if_reported(progress.step)},
+          {"total_steps", if_reported(progress.total_steps)},
+          {"loss", reflect(progress.loss)},
+          {"images_per_second", reflect(progress.images_per_second)},
+          {"started", job.hosts.empty() ? Json() : seconds(job.created_us)},
+          {"ended", view.status.ended_us ? seconds(*view.status.ended_us) : Json()},
+          {"ranks", job.ranks()},
+          {"hosts", list_of(job.hosts, host_share)},
+          {"command", job.command},
+          {"rank_ends", list_of(view.rank_ends, rank_end)},
+          {"damage", view.damage}};
+}
+
+}  // namespace
+
+std::string check_json(const Reports& reports) {
+  return document({{"hosts", list_of(reports, host_json)}});
+}
+
+std::string plan_json(const Plan& plan) {
+  Json findings = Json::array();
+  for (const auto& report : plan.reports) {
+    for (const auto& finding : report.findings) {
+      findings.push_back(finding_json(finding));
+      findings.back()["host"] = report.name;
+    }
+  }
+  const auto choice = [](const Choice& one) {
+    return Json{{"subject", one.subject}, {"value", one.value}, {"reason", one.reason}};
+  };
+  return document({{"ranks", plan.ranks},
+                   {"device", plan.on_gpus ? "cuda" : "cpu"},
+                   {"batch_size", plan.batch_size},
+                   {"larc", plan.larc},
+                   {"hosts", list_of(plan.hosts, planned_host_json)},
+                   {"env", plan.common_variables()},
+                   {"command", shell_line(plan.mpirun_line())},
+                   {"argv", plan.mpirun_line()},
+                   {"mpi_hostfile", plan.mpi_hostfile},
+                   {"choices", list_of(plan.choices, choice)},
+                   {"findings", findings}});
+}
+
+std::string status_json(const JobView& job) {
+  return document(job_json(job));
+}
+
+std::string jobs_json(const JobSearch& search) {
+  const auto silent = [](const SilentHost& host) {
+    return Json{{"name", host.name}, {"message", host.why}};
+  };
+  return document(
+      {{"jobs", list_of(search.jobs, job_json)}, {"unreachable", list_of(search.silent, silent)}});
+}
+
+std::string error_json(const Error& error) {
+  return document({{"error", {{"message", error.what()}, {"fix", text_or_null(error.fix())}}}});
+}
+
+std::string line_json(const TailLine& line) {
+  return dump_json({{"schema", schema},
+                    {"time", seconds(line.time_us)},
+                    {"hosts", line.hosts},
+                    {"ranks", line.ranks},
+                    {"text", line.text}});
+}
+
+}  // namespace clusterctl

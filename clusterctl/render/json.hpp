@@ -1,0 +1,18 @@
+// What --json prints. Scripts rely on these fields: add to them, and never rename or remove one.
+#pragma once
+
+#include "clusterctl/jobs/find.hpp"
+#include "clusterctl/logs/tail.hpp"
+#include "clusterctl/plan/plan.hpp"
+
+namespace clusterctl {
+
+std::string check_json(const Reports& reports);
+std::string plan_json(const Plan& plan);
+std::string status_json(const JobView& job);
+std::string jobs_json(const JobSearch& search);
+std::string error_json(const Error& error);
+// On one line, and without a line end.
+std::string line_json(const TailLine& line);
+
+}  // namespace clusterctl

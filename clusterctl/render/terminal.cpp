@@ -1,0 +1,99 @@
+#include "clusterctl/render/terminal.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+#include "common/os/fd.hpp"
+#include "common/os/self.hpp"
+#include "common/text/printable.hpp"
+
+namespace clusterctl {
+namespace {
+
+// A longer cell pushes the rest of its own row aside, instead of widening every row.
+constexpr size_t widest_column = 48;
+
+size_t width_of(std::string_view text) {
+  return std::ranges::count_if(printable(text),
+                               [](unsigned char c) { return (c & 0xC0U) != 0x80; });
+}
+
+}  // namespace
+
+Console::Console(int fd)
+    : fd_(fd),
+      colours_(::isatty(fd) == 1 && variable("NO_COLOR").empty() && variable("TERM") != "dumb") {}
+
+const Console& Console::results() {
+  static const Console console(STDOUT_FILENO);
+  return console;
+}
+
+const Console& Console::messages() {
+  static const Console console(STDERR_FILENO);
+  return console;
+}
+
+std::string Console::paint(Colour colour, std::string_view text) const {
+  constexpr std::array codes = {0, 32, 33, 31, 2, 1};  // In the order of Colour.
+  if (!colours_ || colour == Colour::none) return printable(text);
+  return compose("\x1b[{}m{}\x1b[0m", codes.at(static_cast<size_t>(colour)), printable(text));
+}
+
+void Console::write(std::string_view text) const {
+  if (write_all(fd_, text) || fd_ == STDERR_FILENO) return;
+  if (errno == EPIPE) throw OutputClosed();
+  throw_errno("cannot write the output");
+}
+
+void Console::line(std::string_view text, Colour colour) const {
+  write(paint(colour, text) + "\n");
+}
+
+void show_error(const Error& error) {
+  const Console& console = Console::messages();
+  std::string label = console.paint(Colour::red, "error: ");
+  for (const auto& line : split(error.what(), '\n')) {
+    console.write(label + printable(line) + "\n");
+    label = "       ";
+  }
+  if (!error.fix().empty()) console.line("  fix: " + error.fix());
+}
+
+void show_notice(const std::string& text) {
+  Console::messages().line(text, Colour::yellow);
+}
+
+void show_table(const Console& console, const std::vector<Row>& rows, bool has_header,
+                std::string_view indent) {
+  std::vector<size_t> widths;
+  std::vector<bool> used;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    used.resize(widths.size());
+    for (size_t i = 0; i < row.size(); ++i) {
+      if (width_of(row[i].text) <= widest_column)
+        widths[i] = std::max(widths[i], width_of(row[i].text));
+      if (!row[i].text.empty() && !(has_header && &row == &rows.front())) used[i] = true;
+    }
+  }
+  std::string text;
+  for (const auto& row : rows) {
+    text += indent;
+    size_t padding = 0;
+    for (size_t i = 0; i < row.size(); ++i) {
+      if (!used[i]) continue;
+      const Colour colour = has_header && &row == &rows.front() ? Colour::bold : row[i].colour;
+      if (!row[i].text.empty())
+        text += std::string(std::exchange(padding, 0), ' ') + console.paint(colour, row[i].text);
+      padding += widths[i] - std::min(widths[i], width_of(row[i].text)) + 2;
+    }
+    text += '\n';
+  }
+  console.write(text);
+}
+
+}  // namespace clusterctl

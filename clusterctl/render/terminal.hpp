@@ -1,0 +1,45 @@
+// Everything that reaches the user's screen goes through here, and through `printable`.
+#pragma once
+
+#include "common/text/error.hpp"
+#include "common/text/strings.hpp"
+
+namespace clusterctl {
+
+enum class Colour { none, green, yellow, red, dim, bold };
+
+class Console {
+public:
+  static const Console& results();   // Standard output.
+  static const Console& messages();  // Standard error.
+
+  // Plain unless this is a terminal and NO_COLOR is unset. Makes any text safe to show.
+  std::string paint(Colour colour, std::string_view text) const;
+  // For text that `paint` has made safe. Throws OutputClosed.
+  void write(std::string_view text) const;
+  void line(std::string_view text, Colour colour = Colour::none) const;
+
+private:
+  explicit Console(int fd);
+
+  int fd_;
+  bool colours_;
+};
+
+// Whoever reads our output, such as `head`, has had enough.
+struct OutputClosed : std::exception {};
+
+void show_error(const Error& error);
+void show_notice(const std::string& text);
+
+struct Cell {
+  std::string text;
+  Colour colour = Colour::none;
+};
+using Row = std::vector<Cell>;
+
+// Aligned columns. Those that are empty below the first row are left out if `has_header`.
+void show_table(const Console& console, const std::vector<Row>& rows, bool has_header,
+                std::string_view indent = "");
+
+}  // namespace clusterctl

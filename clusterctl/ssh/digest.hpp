@@ -1,0 +1,16 @@
+// The little that we need of OpenSSL.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace clusterctl {
+
+std::string sha256(std::string_view bytes);
+std::string hmac_sha1(std::string_view key, std::string_view bytes);
+
+std::string to_base64(std::string_view bytes);
+// Empty when `text` is not base64.
+std::string from_base64(std::string_view text);
+
+}  // namespace clusterctl
