@@ -35,16 +35,21 @@ link_beside_torch(trainer_openmp OPENMP_LIBRARY libgomp.so.1)
 
 if(CLUSTERCTL_CUDA)
   add_library(trainer_cuda INTERFACE)
-  # The headers of LibTorch's own CUDA runtime come first. From pip they may lack crt/, which a
-  # toolkit or Triton then supplies.
+  # The headers of LibTorch's own CUDA runtime come first. PyTorch from pip lacks the two that they
+  # include, which an installed toolkit can supply.
   file(GLOB conda_include_dirs ${torch_root}/targets/*/include)
-  set(cuda_include_hints ${conda_include_dirs} ${nvidia_include_dirs}
-    $ENV{CUDA_HOME}/include /usr/local/cuda/include ${torch_root}/../triton/backends/nvidia/include)
-  find_path(CUDA_INCLUDE_DIR cuda_runtime_api.h HINTS ${cuda_include_hints} REQUIRED)
-  find_path(CUDA_CRT_INCLUDE_DIR crt/host_config.h HINTS ${cuda_include_hints} REQUIRED)
-  find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${TORCH_INCLUDE_DIR} ${nvidia_include_dirs} REQUIRED)
-  target_include_directories(trainer_cuda SYSTEM INTERFACE
-    ${NCCL_INCLUDE_DIR} ${CUDA_INCLUDE_DIR} ${CUDA_CRT_INCLUDE_DIR})
+  find_program(NVCC nvcc)
+  cmake_path(GET NVCC PARENT_PATH nvcc_dir)
+  foreach(header nccl.h cuda_runtime_api.h crt/host_config.h nv/target)
+    string(MAKE_C_IDENTIFIER "INCLUDE_DIR_OF_${header}" variable)
+    find_path(${variable} ${header} HINTS ${TORCH_INCLUDE_DIR} ${conda_include_dirs}
+      ${nvidia_include_dirs} $ENV{CUDA_HOME}/include ${nvcc_dir}/../include /usr/local/cuda/include)
+    if(NOT ${variable})
+      message(FATAL_ERROR "The CUDA header ${header} is missing. Set CUDA_HOME to a CUDA toolkit, "
+        "or, with PyTorch from pip, install nvidia-cuda-crt and nvidia-cuda-cccl too.")
+    endif()
+    target_include_directories(trainer_cuda SYSTEM INTERFACE ${${variable}})
+  endforeach()
 
   # Nothing calls libtorch_cuda by name: it registers its kernels when it is loaded.
   find_library(TORCH_CUDA_LIBRARY torch_cuda HINTS ${torch_library_dirs} REQUIRED)

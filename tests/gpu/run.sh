@@ -17,7 +17,11 @@ die() {
 # Runs a command in what is left of the time limit.
 in_time() {
   local left=$((limit_seconds - SECONDS)) status=0
-  timeout --kill-after 10 "$((left > 0 ? left : 1))" "$@" || status=$?
+  timeout --kill-after 10 "$((left > 0 ? left : 1))" "$@" &
+  # timeout leaves the terminal's process group, where Ctrl-C would not reach it.
+  trap 'kill $!; exit 130' INT TERM
+  wait $! || status=$?
+  trap - INT TERM
   ((status != 124)) || die "not finished after $limit_seconds s"
   return "$status"
 }

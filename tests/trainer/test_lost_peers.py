@@ -49,10 +49,11 @@ def two_ranks_training(folder, timeout_seconds):
 
 @pytest.mark.parametrize("fatal", [signal.SIGSEGV, signal.SIGKILL])
 def test_a_rank_dies_of_its_signal_and_its_peer_blames_it(tmp_path, fatal):
-    with two_ranks_training(tmp_path, timeout_seconds=4) as pid:
+    with two_ranks_training(tmp_path, timeout_seconds=25) as pid:
         os.kill(pid, fatal)
         assert int(first_line(tmp_path / "status1")) == 128 + fatal
-        assert int(first_line(tmp_path / "status0")) == 75, (tmp_path / "stderr0").read_text()
+        assert int(first_line(tmp_path / "status0")) == 75
+    assert "MPI_ERR_PROC_FAILED" in (tmp_path / "stderr0").read_text()
 
 
 def test_a_rank_gives_up_on_a_peer_that_hangs(tmp_path):
