@@ -106,7 +106,7 @@ Task<Variables> activate_conda(std::string folder, Variables start, Duration lim
   }
   // Conda ignores how these scripts end, and so does a last one that is empty.
   if (!scripts.empty()) scripts.emplace_back("/dev/null");
-  return source_scripts(std::move(scripts), std::move(start), limit);
+  co_return co_await source_scripts(std::move(scripts), std::move(start), limit);
 }
 
 }  // namespace clusterctl

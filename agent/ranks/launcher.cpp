@@ -37,7 +37,15 @@ void Launcher::start_daemon(Strings arguments) {
   for (size_t i = 0; i + 1 < arguments.size(); ++i) {
     if (arguments[i] == "prte_if_include") arguments[i + 1] = job_.host.interface;
   }
-  start(job_.host.mpi_daemon, std::move(arguments));
+  try {
+    start(job_.host.mpi_daemon, std::move(arguments));
+  } catch (const Error& error) {
+    if (job_.host.daemon_hostname.empty()) throw;
+    throw Error(compose("another host is also called {}, which confuses Open MPI, and a private "
+                        "name for its daemon was refused ({})",
+                        own_hostname(), error.what()),
+                "give each host a name of its own with hostnamectl set-hostname");
+  }
 }
 
 void Launcher::start(const std::string& program, Strings arguments) {
@@ -49,7 +57,8 @@ void Launcher::start(const std::string& program, Strings arguments) {
                          .variables = variables_,
                          .folder = scratch_.path(),
                          .output = output.get(),
-                         .errors = output.get()});
+                         .errors = output.get(),
+                         .hostname = job_.host.daemon_hostname});
 }
 
 Task<ExitStatus> Launcher::wait() {

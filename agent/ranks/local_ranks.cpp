@@ -1,5 +1,7 @@
 #include "agent/ranks/local_ranks.hpp"
 
+#include <unistd.h>
+
 #include <csignal>
 
 #include "agent/link/local_socket.hpp"
@@ -80,6 +82,8 @@ Task<RankEnd> LocalRanks::run(int local_rank, StartRank request) {
   ++running_;
   const ExitStatus status = co_await child.wait();
   const bool asked = was_asked(status);
+  // LLVM's and Intel's OpenMP leave this behind whenever a process does not return from main.
+  ::unlink(compose("/dev/shm/__KMP_REGISTERED_LIB_{}_{}", child.pid(), ::getuid()).c_str());
   co_await log.catch_up();
   --running_;
   RankEnd end{.rank = rank, .exit_code = status.code, .asked = asked};

@@ -21,6 +21,14 @@ bool is_made_of(std::string_view text, std::string_view punctuation) {
   });
 }
 
+// The resolver would take "8" for 0.0.0.8, and "10.0.0.010" for 10.0.0.8.
+bool is_name_or_address(const std::string& name) {
+  const auto address = Endpoint::parse(name, 0);
+  if (contains(name, ":")) return address && is_made_of(name, ":.%_-");
+  if (address) return address->ip() == name;
+  return is_made_of(name, "._-") && name.find_first_not_of("0123456789.") != std::string::npos;
+}
+
 int number_for(std::string_view key, std::string_view value, int highest) {
   const int64_t number = parse_integer(value).value_or(0);
   if (number < 1 || number > highest) {
@@ -183,13 +191,10 @@ Host parse_host(std::string_view word) {
         compose("in '{}', {} could be slots or a port", word, parts[1]),
         compose("write '{0} slots={1}' or '{0} port={1}' in the hostfile", parts[0], parts[1]));
   }
-  const bool numeric = host.name.find_first_not_of("0123456789.") == std::string::npos;
-  const bool is_address = Endpoint::parse(host.name, 0).has_value();
-  // The resolver would read a lone "8" as the address 0.0.0.8.
-  if (numeric ? !is_address || std::ranges::count(word, '.') != 3
-              : !is_address && !is_made_of(word, "._-")) {
+  if (!is_name_or_address(host.name)) {
     throw InputError(compose("'{}' is not a host name or an IP address", word),
-                     "a name has only letters, digits, dots, dashes and underscores");
+                     "a name has only letters, digits, dots, dashes and underscores, and an "
+                     "address no leading zeros");
   }
   return host;
 }

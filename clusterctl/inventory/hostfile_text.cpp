@@ -37,6 +37,9 @@ HostfileText::HostfileText(std::string_view bytes) {
 std::optional<Strings> HostfileText::next_line() {
   while (line_number_ < lines_.size()) {
     const std::string& line = lines_[line_number_++];
+    if (line.find('\0') != std::string::npos) {
+      throw InputError("this is not text", "save the hostfile as plain text, in UTF-8");
+    }
     if (line.starts_with("#include ") && words(line).size() == 2) {
       throw InputError("pdsh's #include is not followed", "copy that file's hosts here");
     }

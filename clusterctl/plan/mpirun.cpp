@@ -1,6 +1,7 @@
 #include "clusterctl/plan/mpirun.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace clusterctl {
 namespace {
@@ -30,10 +31,13 @@ MpiLaunch plan_mpirun(const Placement& placement, const Network& network,
                       const Strings& user_options) {
   const std::vector<Node> nodes = nodes_of(placement);
   MpiLaunch launch;
+  std::set<std::string> hostnames = {"localhost", "localhost.localdomain"};
   // Names of our own: Open MPI cuts real ones at the first dot, and nothing needs to resolve these.
   for (const auto& [share, ranks] : nodes) {
     const std::string name = share == 0 ? "localhost" : compose("{}{}", mpi_host_prefix, share);
     launch.hostfile += compose("{} slots={}\n", name, ranks);
+    const bool is_taken = !hostnames.insert(placement.reports[share].facts->hostname).second;
+    if (is_taken && share > 0) launch.daemon_hostnames[share] = name;
   }
 
   // mpirun refuses a setting that is given twice, so the user's replaces ours.

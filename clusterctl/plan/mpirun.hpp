@@ -9,6 +9,9 @@ namespace clusterctl {
 struct MpiLaunch {
   Strings arguments;  // Everything between "mpirun" and the program.
   std::string hostfile;
+  // By share. Open MPI takes daemons that report one host name for one node, so the hosts of a
+  // cloned image need other names for it.
+  std::map<size_t, std::string> daemon_hostnames;
 };
 
 MpiLaunch plan_mpirun(const Placement& placement, const Network& network,

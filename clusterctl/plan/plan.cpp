@@ -152,6 +152,8 @@ Plan make_plan(const Placement& placement, const Network& network, const TrainRe
         .ranks = {report.name, plan.ranks, share.ranks},
         .spec = spec_for(share, report.facts->environment, network.ends[i], bindings[i], request),
         .threads = bindings[i].threads};
+    if (launch.daemon_hostnames.contains(i))
+      host.spec.daemon_hostname = launch.daemon_hostnames.at(i);
     for (const auto& gpu : share.gpus) host.gpu_indices.push_back(gpu.index);
     plan.hosts.push_back(std::move(host));
     plan.ranks += share.ranks;

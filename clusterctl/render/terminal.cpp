@@ -71,13 +71,14 @@ void show_table(const Console& console, const std::vector<Row>& rows, bool has_h
                 std::string_view indent) {
   std::vector<size_t> widths;
   std::vector<bool> used;
+  const auto is_header = [&](const Row& row) { return has_header && &row == &rows.front(); };
   for (const auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
     used.resize(widths.size());
     for (size_t i = 0; i < row.size(); ++i) {
       if (width_of(row[i].text) <= widest_column)
         widths[i] = std::max(widths[i], width_of(row[i].text));
-      if (!row[i].text.empty() && !(has_header && &row == &rows.front())) used[i] = true;
+      if (!row[i].text.empty() && !is_header(row)) used[i] = true;
     }
   }
   std::string text;
@@ -86,7 +87,7 @@ void show_table(const Console& console, const std::vector<Row>& rows, bool has_h
     size_t padding = 0;
     for (size_t i = 0; i < row.size(); ++i) {
       if (!used[i]) continue;
-      const Colour colour = has_header && &row == &rows.front() ? Colour::bold : row[i].colour;
+      const Colour colour = is_header(row) ? Colour::bold : row[i].colour;
       if (!row[i].text.empty())
         text += std::string(std::exchange(padding, 0), ' ') + console.paint(colour, row[i].text);
       padding += widths[i] - std::min(widths[i], width_of(row[i].text)) + 2;

@@ -113,6 +113,8 @@ struct HostSpec {
   std::string program;
   std::string mpirun;
   std::string mpi_daemon;
+  std::string
+      daemon_hostname;  // Set when an earlier host of the job has the same name as this one.
   std::vector<std::string> gpu_uuids;
   std::vector<RankSpec> ranks;
   Variables variables;

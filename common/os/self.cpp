@@ -10,7 +10,6 @@
 #include <ctime>
 
 #include "common/os/fd.hpp"
-#include "common/os/files.hpp"
 
 namespace clusterctl {
 
@@ -56,7 +55,12 @@ std::string own_hostname() {
 }
 
 std::string own_program_path() {
-  return real_path("/proc/self/exe");
+  std::string path(PATH_MAX, '\0');
+  path.resize(std::max<ssize_t>(0, ::readlink("/proc/self/exe", path.data(), path.size())));
+  // Hosts that share a home each upload the agent, and rename it over the one that already runs.
+  constexpr std::string_view replaced = " (deleted)";
+  if (path.ends_with(replaced)) path.resize(path.size() - replaced.size());
+  return path;
 }
 
 int64_t wall_clock_us() {

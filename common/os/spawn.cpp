@@ -8,6 +8,7 @@
 
 #include <cerrno>
 #include <csignal>
+#include <cstdio>
 
 #include "common/os/fd.hpp"
 #include "common/text/strings.hpp"
@@ -22,8 +23,30 @@ std::vector<char*> as_pointers(Strings& strings) {
   return pointers;
 }
 
+bool write_to(const char* path, std::string_view text) {
+  const Fd file(::open(path, O_WRONLY | O_CLOEXEC));
+  return file && write_all(file.get(), text);
+}
+
+bool map_to_itself(const char* path, unsigned id) {
+  char line[32];
+  std::snprintf(line, sizeof line, "%u %u 1", id, id);
+  return write_to(path, line);
+}
+
+bool take_hostname(const std::string& name) {
+  const uid_t user = ::geteuid();
+  const gid_t group = ::getegid();
+  const bool private_name =
+      ::unshare(CLONE_NEWUTS) == 0 ||
+      (::unshare(CLONE_NEWUSER | CLONE_NEWUTS) == 0 && write_to("/proc/self/setgroups", "deny") &&
+       map_to_itself("/proc/self/uid_map", user) && map_to_itself("/proc/self/gid_map", group));
+  return private_name && ::sethostname(name.data(), name.size()) == 0;
+}
+
 // Runs between fork and exec, so it must not allocate. Returns only on failure.
 void become(const Command& command, pid_t parent, char** arguments, char** variables) {
+  if (!command.hostname.empty() && !take_hostname(command.hostname)) return;
   for (int signal = 1; signal < NSIG; ++signal) std::signal(signal, SIG_DFL);
   sigset_t none;
   ::sigemptyset(&none);

@@ -19,6 +19,7 @@ struct Command {
   bool own_session = true;  // Off only for a program that must reach the user's terminal.
   bool outlives_us = false;
   std::vector<int> cpus;
+  std::string hostname;  // For this process alone. Unless we are root, it takes a user namespace.
 };
 
 // Starts the program, or throws with the reason why it could not be executed.
