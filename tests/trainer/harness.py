@@ -8,8 +8,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-TRAINER = Path(os.environ.get("CLUSTERCTL_BIN", ROOT / "build/bin")) / "clusterctl-trainer"
+from tests.support.paths import BIN
+
+TRAINER = BIN / "clusterctl-trainer"
 DEADLINE_SECONDS = 120
 
 ENVIRONMENT = {

@@ -1,0 +1,127 @@
+"""Bad input is refused before any host is contacted. These tests need no root."""
+
+import json
+import os
+import pty
+import subprocess
+
+import pytest
+
+from tests.support.paths import BIN, PREFIX, ROOT
+
+
+@pytest.fixture
+def run(tmp_path):
+    (tmp_path / "hosts").write_text("localhost\n")
+    base = {"HOME": str(tmp_path), "PATH": os.environ["PATH"], "AWS_EC2_METADATA_DISABLED": "true"}
+
+    def run_clusterctl(*arguments, env=None, stdout=subprocess.PIPE):
+        return subprocess.run(
+            [BIN / "clusterctl", *arguments],
+            cwd=tmp_path,
+            env=base | (env or {}),
+            stdin=subprocess.DEVNULL,
+            stdout=stdout,
+            stderr=subprocess.PIPE,
+            text=True,
+            timeout=120,
+        )
+
+    return run_clusterctl
+
+
+@pytest.mark.parametrize(
+    "arguments, words",
+    [
+        ("", "no command"),
+        ("chekc", "chekc"),
+        ("check absent", "cannot read the hostfile absent"),
+        ("check .", "directory"),
+        ("check /dev/zero", "limit of 4 MiB"),
+        ("check -w node[1-", "brackets"),
+        ("check -x other", "not one of the hosts"),
+        ("check --timeout 0", "--timeout"),
+        ("check --timeout nan", "--timeout"),
+        ("check --transport pigeon", "pigeon"),
+        ("check -i absent.pem", "absent.pem"),
+        ("check --env conda:", "needs a name"),
+        ("train", "--synthetic"),
+        ("train --synthetic --gpus 0", "number of ranks"),
+        ("train --synthetic --gpus many", "--gpus"),
+        ("train --synthetic --gpus 1 --procs 1", "excludes"),
+        ("train --synthetic --model vgg", "resnet50"),
+        ("train --synthetic --batch-size 0", "--batch-size"),
+        ("train --synthetic --steps 1 --epochs 1", "contradict"),
+        ("train --synthetic --setenv 1x=2", "NAME=VALUE"),
+        ("train --synthetic --mpi-options 'open", "quote"),
+        ("tail -n some", "number of lines"),
+        ("tail --rank first", "--rank"),
+        ("status nightly", "no job is called nightly"),
+    ],
+)
+def test_bad_input_exits_2_with_its_cause(run, arguments, words):
+    result = run(*arguments.split())
+    assert (result.returncode, result.stdout) == (2, "")
+    assert words in result.stderr
+
+
+def test_a_bad_hostfile_line_is_shown_safely_with_file_line_and_fix(run, tmp_path):
+    (tmp_path / "hosts").write_text("localhost\n\x1b]0;title\x07\n")
+    result = run("check", "--json")
+    assert result.returncode == 2
+    assert "hosts:2: " in result.stderr and "fix: " in result.stderr and "\x1b" not in result.stderr
+    assert json.loads(result.stdout)["error"]["message"].startswith("hosts:2: ")
+
+
+@pytest.mark.parametrize("command", ["check", "train", "tail", "ps", "status", "wait", "stop"])
+def test_help_has_an_example(run, command):
+    result = run(command, "--help")
+    assert result.returncode == 0 and f"Example: clusterctl {command}" in result.stdout
+
+
+@pytest.mark.parametrize("env, coloured", [({}, True), ({"NO_COLOR": "1"}, False)])
+def test_colour_only_on_a_terminal(run, env, coloured):
+    ours, theirs = pty.openpty()
+    run("check", env=env, stdout=theirs)
+    assert (b"\x1b[" in os.read(ours, 65536)) == coloured
+    os.close(ours)
+    os.close(theirs)
+    assert "\x1b" not in run("check", env=env).stdout
+
+
+def test_the_agent_needs_nothing_but_an_old_glibc():
+    [readelf] = PREFIX.glob("bin/*-conda-linux-gnu-readelf")
+    dynamic = subprocess.check_output([readelf, "-dV", BIN / "clusterctl-agent"], text=True)
+    needed = {
+        line.split("[")[1].split(".")[0] for line in dynamic.splitlines() if "(NEEDED)" in line
+    }
+    assert "libc" in needed
+    assert {name for name in needed if not name.startswith("ld-")} <= {"libc", "libm", "libpthread"}
+    assert "PATH)" not in dynamic
+    minors = [
+        int(line.split("GLIBC_2.")[1].split()[0].split(".")[0])
+        for line in dynamic.splitlines()
+        if "Name: GLIBC_2." in line
+    ]
+    assert max(minors) <= 28
+
+
+def test_the_demo_runs_and_leaves_nothing_behind(tmp_path):
+    home, scratch = tmp_path / "home", tmp_path / "scratch"
+    home.mkdir()
+    scratch.mkdir()
+    env = os.environ | {
+        "HOME": str(home),
+        "TMPDIR": str(scratch),
+        "AWS_EC2_METADATA_DISABLED": "true",
+    }
+    demo = subprocess.run(
+        [ROOT / "examples/demo.sh", BIN], env=env, capture_output=True, text=True, timeout=600
+    )
+    if "run the demo as another user" in demo.stderr:
+        pytest.skip(demo.stderr)
+    assert demo.returncode == 0, demo.stderr
+    assert "2 ok" in demo.stdout and "node1 rank 0 |" in demo.stdout and "succeeded" in demo.stdout
+    assert list(home.iterdir()) + list(scratch.iterdir()) == []
+    running = subprocess.check_output("cat /proc/[0-9]*/cmdline 2>/dev/null || true", shell=True)
+    assert bytes(scratch) not in running

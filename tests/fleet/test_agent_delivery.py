@@ -1,0 +1,82 @@
+"""Getting the agent onto hosts that make it hard."""
+
+import pytest
+
+from tests.support.fleet import findings
+from tests.support.machine import HOME, UID
+from tests.support.paths import BIN
+
+
+def agents_in(host):
+    return sorted((host.home / ".clusterctl").glob("*"))
+
+
+def test_the_agent_is_uploaded_once_and_leaves_no_process(make_fleet):
+    fleet = make_fleet(1)
+    fleet.check()
+    [agent] = agents_in(fleet[0])
+    assert agent.read_bytes() == (BIN / "clusterctl-agent").read_bytes()
+    assert agent.parent.stat().st_mode & 0o777 == 0o700
+    inode = agent.stat().st_ino
+    fleet.check()
+    assert agent.stat().st_ino == inode
+    fleet.assert_nothing_left()
+
+
+@pytest.mark.parametrize("transport", ["libssh2", "ssh"])
+def test_field_25_start_up_files_may_print_anything(make_fleet, transport):
+    fleet = make_fleet(2)
+    for host in fleet.hosts:
+        host.write(
+            ".bashrc", "echo hello; head -c 99999 /dev/urandom; seq 50000 >&2; printf 'no end'\n"
+        )
+    result = fleet.run("train", *fleet.use_program("echo hi"), "--transport", transport)
+    assert result.out == "node[01-02] ranks 0-1 | hi\n"
+
+
+def test_a_noexec_home_with_spaces(make_fleet):
+    fleet = make_fleet(2)
+    for host in fleet.hosts:
+        host.sudo(f"mkdir '/home/my home'; mount -t tmpfs -o noexec,uid={UID} home '/home/my home'")
+        host.write_state(
+            "passwd", (host.state / "passwd").read_text().replace(HOME, "/home/my home")
+        )
+    fleet.run("train", "--synthetic", "--model", "resnet18", "--image-size", 32, "--steps", 1)
+    assert "clusterctl-agent-" in fleet[0].sudo(f"ls /var/tmp/clusterctl-{UID}")
+
+
+def test_a_full_home_and_then_no_room_anywhere(make_fleet):
+    fleet = make_fleet(2)
+    for host in fleet.hosts:
+        host.sudo(f"mount -t tmpfs -o size=64k,uid={UID} home {HOME}")
+    fleet[1].sudo("chmod 755 /tmp /var/tmp /dev/shm")
+    hosts = fleet.check(expect=1)
+    assert hosts["node01"]["status"] == "ok"
+    assert "no room" in findings(hosts["node02"])["agent.start"]["message"]
+
+
+def test_a_damaged_upload_never_runs_and_the_next_mends_it(make_fleet):
+    fleet = make_fleet(1)
+    fleet[0].install("head", '/usr/bin/head "$@" | tr A B')
+    assert "damaged" in findings(fleet.check(expect=1)["node01"])["agent.start"]["message"]
+    assert agents_in(fleet[0]) == []
+    (fleet[0].home / "bin/head").unlink()
+    fleet.check()
+
+
+def test_hosts_that_share_a_home_upload_side_by_side(make_fleet):
+    fleet = make_fleet(6, shared_home=True)
+    assert "ranks 0-5 | hi" in fleet.run("train", *fleet.use_program("echo hi")).out
+    assert len(agents_in(fleet[0])) == 1
+
+
+def test_a_login_that_runs_nothing_is_explained(make_fleet):
+    fleet = make_fleet(3)
+    fleet[0].write(".bashrc", "echo 'Please login as the user ubuntu'; exit 1\n")
+    fleet[1].write(".bashrc", "sleep 60\n")
+    fleet[2].install("uname", "echo riscv64")
+    hosts = fleet.check("--timeout", 3, expect=1)
+    messages = [findings(host)["agent.start"]["message"] for host in hosts.values()]
+    assert "login as the user ubuntu" in messages[0]
+    assert "in time" in messages[1]
+    assert "riscv64" in messages[2]

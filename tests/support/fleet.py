@@ -1,0 +1,163 @@
+"""A test fleet: hosts on a bridge, and a laptop that alone holds the key to them.
+
+    fleet = make_fleet(4)                  # node01 to node04, listed in the laptop's ./hosts
+    fleet[2].block_high_ports()            # a fault is one line; see host.py for the others
+    result = fleet.run("check", "hosts")
+
+Nothing here is joined to the real network: even the bridge is inside the laptop's namespace.
+"""
+
+import functools
+import json
+import os
+import shutil
+import subprocess
+from dataclasses import dataclass
+
+from tests.support.host import Host, make_key
+from tests.support.machine import PATH, Machine
+from tests.support.paths import BIN, PREFIX
+from tests.support.waiting import eventually
+
+SUBNET = "10.77.0"
+# The smallest real training job.
+TINY = ("--synthetic", "--model", "resnet18", "--image-size", "32", "--classes", "10")
+ENDLESS = (
+    *TINY,
+    "--steps",
+    "1000000",
+    "--display-every",
+    "1",
+    "--batch-size",
+    "2",
+    "--lr",
+    "0.001",
+)
+
+
+@functools.cache
+def why_no_fleet():
+    """Why this machine cannot make a fleet, or None."""
+    if os.geteuid() != 0:
+        return "the test fleet needs root"
+    for tool in ("ip", "unshare", "nsenter"):
+        if not shutil.which(tool, path=PATH):
+            return f"the test fleet needs {tool}"
+    probe = subprocess.run(["unshare", "--net", "--mount", "true"], capture_output=True)
+    return "namespaces are not allowed here" if probe.returncode else None
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+class Fleet:
+    def __init__(self, folder):
+        self.folder = folder
+        self.hosts = []
+        self.laptop = Machine("laptop", folder / "laptop", own_processes=False)
+        self.laptop.sudo(
+            f"ip link add lan type bridge; ip address add {SUBNET}.254/24 dev lan; ip link set lan up"
+        )
+        self.public_key = self.add_key(".ssh/id_ed25519")
+        self.environment = {"PATH": f"{BIN}:{PREFIX}/bin:{PATH}"}
+
+    def __getitem__(self, index):
+        return self.hosts[index]
+
+    def destroy(self):
+        for machine in (self.laptop, *self.hosts):
+            machine.destroy()
+
+    def add_hosts(self, count, *, shared_home=False):
+        added = []
+        for number in range(len(self.hosts) + 1, len(self.hosts) + count + 1):
+            name = f"node{number:02}"
+            home = self.folder / "shared-home" if shared_home else None
+            host = Host(name, self.folder / name, f"{SUBNET}.{number}", self.public_key, home)
+            self.hosts.append(host)
+            added.append(host)
+            self.plug(host, "eth0", f"{host.address}/24")
+            self.laptop.add_name(host.address, name)
+            host.start_sshd()
+        for host in added:
+            host.await_link("eth0")
+        self.write_hostfile("".join(f"{host.name}\n" for host in self.hosts))
+
+    def plug(self, host, interface, address, bridge="lan"):
+        """Gives a host an interface on one of the laptop's bridges, which is made if it is new."""
+        port = f"{host.name}-{interface}"
+        self.laptop.sudo(
+            f"ip link add {bridge} up type bridge 2>/dev/null || true;"
+            f"ip link add {port} up master {bridge} type veth peer name {interface} netns {host.pid}"
+        )
+        host.sudo(f"ip address add {address} dev {interface}; ip link set {interface} up")
+
+    def add_key(self, name, kind="ed25519", *options):
+        """Makes a key in the laptop's home, and returns its public half."""
+        scratch = self.folder / name.replace("/", "_")
+        public = make_key(scratch, kind, *options)
+        self.laptop.write(name, scratch.read_bytes())
+        self.laptop.write(f"{name}.pub", public + "\n")
+        return public
+
+    def write_hostfile(self, text):
+        self.laptop.write("hosts", text)
+
+    def write_ssh_config(self, text):
+        self.laptop.write(".ssh/config", text)
+
+    def use_program(self, script):
+        """Has every rank run a shell script in place of the trainer. Returns the flags for that."""
+        for host in self.hosts:
+            host.install("clusterctl-trainer", script, folder="scripted/bin")
+            host.write("scripted.sh", f"export PATH=$HOME/scripted/bin:$PATH:{PREFIX}/bin\n")
+        return "--synthetic", "--env", "~/scripted.sh"
+
+    def start(self, *arguments, env=None, **options):
+        """Starts clusterctl on the laptop."""
+        return self.laptop.start(
+            BIN / "clusterctl", *arguments, env=self.environment | (env or {}), **options
+        )
+
+    def run(self, *arguments, expect=0, env=None, timeout=180):
+        """Runs clusterctl on the laptop, and checks its exit status."""
+        child = self.start(*arguments, env=env, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        out, err = child.communicate(timeout=timeout)
+        result = Result(child.returncode, out.decode(), err.decode())
+        assert expect in (None, result.code), f"{result.out[-3000:]}\n{result.err}"
+        return result
+
+    def check(self, *arguments, expect=0, env=None):
+        """{host name: its part of `check --json`}"""
+        hosts = self.run("check", "--json", *arguments, expect=expect, env=env).json["hosts"]
+        return {host["name"]: host for host in hosts}
+
+    def plan(self, *arguments):
+        return self.run("train", "--synthetic", "--dry-run", "--json", *arguments).json
+
+    def status(self, *arguments):
+        return self.run("status", "--json", *arguments, expect=None).json
+
+    def await_step(self, step):
+        eventually(lambda: (self.status()["step"] or 0) >= step, 120, f"step {step}")
+
+    def assert_nothing_left(self):
+        """No process of the user's, and no temporary file, on any host."""
+        for host in self.hosts:
+            eventually(
+                lambda host=host: not host.processes(), 20, f"{host.name}: {host.processes()}"
+            )
+            assert host.sudo("ls -A /tmp; ls -A /dev/shm") == ""
+
+
+def findings(host):
+    """{check: finding} of one host of `check --json`."""
+    return {finding["check"]: finding for finding in host["findings"]}

@@ -1,0 +1,10 @@
+"""Where the built programs, their environment and the shared data are."""
+
+import os
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BIN = Path(os.environ.get("CLUSTERCTL_BIN", ROOT / "build/bin")).resolve()
+PREFIX = Path(sys.prefix).resolve()
+DATA = ROOT.parent / "shared/data"

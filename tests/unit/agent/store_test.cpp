@@ -1,0 +1,77 @@
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include "agent/store/line_splitter.hpp"
+#include "agent/store/listing.hpp"
+#include "agent/store/log_reader.hpp"
+#include "common/text/printable.hpp"
+#include "common/wire/log_line.hpp"
+#include "tests/support/tree.hpp"
+
+namespace clusterctl {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+constexpr int64_t second = 1'000'000;
+
+TEST(LineSplitter, KeepsEveryLineWhateverEndsIt) {
+  LineSplitter splitter;
+  EXPECT_THAT(splitter.feed("a\r\nb\r\n\nc", 0), ElementsAre("a", "b", ""));
+  EXPECT_THAT(splitter.feed("d\ne", 0), ElementsAre("cd"));
+  EXPECT_THAT(splitter.flush(), ElementsAre("e"));
+  EXPECT_THAT(splitter.feed("\n", 0), IsEmpty());
+}
+
+TEST(LineSplitter, AProgressBarGivesALineASecondAndItsLastState) {
+  LineSplitter splitter;
+  EXPECT_THAT(splitter.feed("1%\r2%\r3%\r", 0), ElementsAre("1%"));
+  EXPECT_THAT(splitter.feed("4%\r5%\r", second), ElementsAre("4%"));
+  EXPECT_THAT(splitter.feed("\n", second), ElementsAre("5%"));
+}
+
+TEST(LineSplitter, ALongLineIsCutBetweenCharacters) {
+  std::string text;
+  while (text.size() < 3 * longest_log_text) text += "€";
+  const Strings lines = LineSplitter().feed(text + "\n", 0);
+  EXPECT_EQ(join(lines, ""), text);
+  for (const auto& line : lines) EXPECT_TRUE(is_utf8(line) && line.size() <= longest_log_text);
+}
+
+TEST(LogReader, ChunksOfAnySizeAddUpToTheLastLines) {
+  std::mt19937 random(3);
+  Strings lines;
+  for (int i = 0; i < 3000; ++i) lines.push_back(std::string(random() % 50, 'x') + "\n");
+  const Tree folder({{"log", join(lines, "")}});
+  for (const int64_t count : {0, 1, 2, 2999, 3000, 5000}) {
+    ReadLogs request{.path = folder.at("log"), .cursors = {{}}, .last_lines = count};
+    std::string read;
+    for (bool at_end = false; !at_end;) {
+      request.most_bytes = 50 + static_cast<int64_t>(random() % 5000);
+      const LogChunks reply = read_logs(request);
+      read += reply.attachment;
+      request.cursors = {reply.chunks.at(0).next};
+      at_end = reply.chunks.at(0).at_end;
+    }
+    EXPECT_EQ(read, join({lines.end() - std::min<int64_t>(count, 3000), lines.end()}, "")) << count;
+  }
+}
+
+TEST(Metrics, SpeedIsTheMedianOfWarmLinesAndADamagedLineIsSkipped) {
+  const std::string cold = R"({"step":1,"images_per_second":1,"loss":7,"warm":false})"
+                           "\n";
+  EXPECT_EQ(digest_metrics(cold).value().images_per_second, std::nullopt);
+  const Progress progress = digest_metrics(cold + R"({"step":2,"images_per_second":10,"warm":true}
+{"step":3,"images_per_second":900,"warm":true}
+{"step":4,"images_per_second":12,"loss":0.5,"warm":true}
+{"step":5,"ima)")
+                                .value();
+  EXPECT_EQ(std::tuple(progress.step, progress.loss, progress.images_per_second),
+            std::tuple(4, 0.5, 12));
+  EXPECT_FALSE(digest_metrics(""));
+}
+
+}  // namespace
+}  // namespace clusterctl

@@ -1,0 +1,85 @@
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include "clusterctl/jobs/view.hpp"
+#include "clusterctl/logs/merger.hpp"
+
+namespace clusterctl {
+namespace {
+
+using testing::ElementsAre;
+
+Sighting sighting(int index, JobState state, bool alive, bool local = true) {
+  const JobRecord record{.job = {.id = "j", .hosts = {{"a", 0, 1}, {"b", 1, 1}}},
+                         .index = index,
+                         .status = {.state = state}};
+  return {static_cast<size_t>(std::max(0, index)),
+          "",
+          {.job_id = "j", .record = record, .local = local, .alive = alive}};
+}
+
+JobState state_of(const std::vector<Sighting>& sightings) {
+  return view_jobs(sightings, {"a", "b"}).at(0).status.state;
+}
+
+TEST(JobView, BelievesTheBestWitness) {
+  using enum JobState;
+  EXPECT_EQ(state_of({sighting(1, running, true)}), running);
+  EXPECT_EQ(state_of({sighting(1, lost, false), sighting(supervisor_index, running, true)}),
+            running);
+  EXPECT_EQ(state_of({sighting(1, lost, false), sighting(0, failed, false)}), failed);
+  EXPECT_EQ(state_of({sighting(supervisor_index, running, false), sighting(1, succeeded, false)}),
+            succeeded);
+  EXPECT_EQ(state_of({sighting(supervisor_index, running, false), sighting(1, running, false)}),
+            lost);
+  // A host that only shares the home cannot see the job's processes.
+  EXPECT_EQ(state_of({sighting(supervisor_index, running, false, false)}), running);
+}
+
+TEST(JobView, FindsHostsThatThisHostfileNamesDifferently) {
+  const auto jobs = view_jobs({sighting(1, JobState::running, true)}, {"other", "10.0.0.2"});
+  EXPECT_THAT(jobs.at(0).places, ElementsAre(std::nullopt, 1U));
+}
+
+Strings shown(const std::vector<MergedLine>& lines) {
+  Strings texts;
+  for (const auto& line : lines) texts.push_back(compose("{}x{}", line.text, line.sources.size()));
+  return texts;
+}
+
+TEST(LineMerger, FoldsTwinsThatAreCloseInTimeAndStopsAtTheHorizon) {
+  LineMerger merger(2);
+  for (const LogLine& line : {LogLine{1, "mine"}, {2, "same"}, {5, "far"}}) merger.add(0, line);
+  for (const LogLine& line : {LogLine{3, "yours"}, {4, "same"}, {9'000'000, "far"}})
+    merger.add(1, line);
+  EXPECT_THAT(shown(merger.take_until(5)), ElementsAre("minex1", "yoursx1", "samex2", "farx1"));
+  EXPECT_EQ(merger.pending_bytes(0), 0U);
+  EXPECT_THAT(shown(merger.take_until(INT64_MAX)), ElementsAre("farx1"));
+}
+
+TEST(LineMerger, EachSourceGetsExactlyItsOwnLinesBackInOrder) {
+  std::mt19937 random(7);
+  for (int round = 0; round < 300; ++round) {
+    LineMerger merger(4);
+    std::vector<Strings> written(4);
+    std::vector<Strings> read(4);
+    const auto drain = [&](int64_t horizon) {
+      for (const auto& line : merger.take_until(horizon)) {
+        for (const size_t source : line.sources) read[source].push_back(line.text);
+      }
+    };
+    for (int64_t i = 0; i < 60; ++i) {
+      const size_t source = random() % 4;
+      written[source].emplace_back(random() % 3, 'x');
+      merger.add(source,
+                 {i * 200'000 - static_cast<int64_t>(random() % 500'000), written[source].back()});
+      if (random() % 10 == 0) drain(i * 100'000);
+    }
+    drain(INT64_MAX);
+    EXPECT_EQ(read, written);
+  }
+}
+
+}  // namespace
+}  // namespace clusterctl

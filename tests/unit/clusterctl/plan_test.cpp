@@ -1,0 +1,192 @@
+#include "clusterctl/plan/plan.hpp"
+
+#include <gmock/gmock.h>
+
+#include "clusterctl/findings/checks.hpp"
+#include "common/text/error.hpp"
+
+namespace clusterctl {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::ThrowsMessage;
+
+Interface interface(const std::string& name, const std::string& ip, int64_t speed_mbps) {
+  return {.name = name, .up = true, .mtu = 1500, .speed_mbps = speed_mbps, .addresses = {{ip, 24}}};
+}
+
+Reports fleet_of(int hosts, int gpus, int64_t memory_mib = 81559) {
+  Reports reports;
+  for (int n = 1; n <= hosts; ++n) {
+    const std::string name = compose("n{}", n);
+    HostFacts facts{
+        .hostname = name,
+        .user = "me",
+        .kernel_id = name,
+        .machine_id = name,
+        .cpus = {0, 1, 2, 3, 4, 5, 6, 7},
+        .cores = 8,
+        .interfaces = {interface("eth0", compose("10.0.0.{}", n), 1000)},
+        .gpu = {.query = gpus > 0 ? GpuQuery::answered : GpuQuery::no_tool,
+                .driver_version = "570"},
+        .environment = {
+            .trainer = "/t", .mpirun = "/m", .mpi_daemon = "/d", .mpi_version = "5.0.8"}};
+    for (int i = 0; i < gpus; ++i) {
+      facts.gpu.gpus.push_back(
+          {.index = i, .uuid = compose("GPU-{}", i), .name = "G", .memory_mib = memory_mib});
+    }
+    reports.push_back({.name = name, .facts = facts});
+  }
+  return reports;
+}
+
+Plan plan_for(const Reports& reports, const TrainRequest& request) {
+  const Placement placement = place_ranks(reports, request);
+  return make_plan(placement, candidate_networks(placement.reports, request.interfaces).front(),
+                   request);
+}
+
+std::vector<int> spread(const Plan& plan) {
+  std::vector<int> ranks;
+  for (const auto& host : plan.hosts) ranks.push_back(host.ranks.ranks);
+  return ranks;
+}
+
+Strings checks_of(Reports reports) {
+  check_each_host(reports);
+  check_against_peers(reports);
+  Strings found;
+  for (const auto& report : reports) {
+    for (const auto& finding : report.findings) found.push_back(report.name + " " + finding.check);
+  }
+  return found;
+}
+
+TEST(Placement, FillsHostsInOrderAroundTakenGpus) {
+  Reports reports = fleet_of(3, 4);
+  auto& gpus = reports[0].facts->gpu.gpus;
+  gpus[0].processes = {{1, "/usr/bin/python", "ann"}};
+  gpus[1].used_mib = 40000;
+  gpus[2].used_mib = 500;
+  reports[1].slots = 3;
+  const Plan plan = plan_for(reports, {.gpus = 6});
+  EXPECT_THAT(spread(plan), ElementsAre(2, 3, 1));
+  EXPECT_EQ(plan.hosts[0].spec.variables.at("CUDA_VISIBLE_DEVICES"), "GPU-2,GPU-3");
+  EXPECT_EQ(plan.mpi_hostfile, "localhost slots=2\nclusterctl-1 slots=3\nclusterctl-2 slots=1\n");
+  EXPECT_EQ(plan_for(reports, {}).ranks, 9);
+  EXPECT_THAT([&] { plan_for(reports, {.gpus = 12}); },
+              ThrowsMessage<Error>(AllOf(HasSubstr("asked for 12, 9 free"),
+                                         HasSubstr("n1: GPU 0 in use by python (ann)"),
+                                         HasSubstr("n2: GPU 3 past slots=3"))));
+}
+
+TEST(Placement, SpreadsCpuRanksUnlessSlotsSayOtherwise) {
+  Reports reports = fleet_of(3, 0);
+  EXPECT_THAT(spread(plan_for(reports, {})), ElementsAre(1, 1, 1));
+  EXPECT_THAT(spread(plan_for(reports, {.procs = 2})), ElementsAre(1, 1));
+  EXPECT_THAT(spread(plan_for(reports, {.procs = 7})), ElementsAre(3, 2, 2));
+  reports[1].slots = 4;
+  EXPECT_THAT(spread(plan_for(reports, {.procs = 7})), ElementsAre(2, 4, 1));
+  reports[0].slots = reports[2].slots = 2;
+  EXPECT_THAT(spread(plan_for(reports, {.procs = 3})), ElementsAre(2, 1));
+  EXPECT_THAT([&] { plan_for(reports, {.procs = 9}); },
+              ThrowsMessage<Error>(HasSubstr("asked for 9, 8 free")));
+}
+
+TEST(Recipe, TheSmallestGpuSetsTheBatch) {
+  const auto batch = [](int64_t memory_mib, Variables options = {}) {
+    Reports reports = fleet_of(2, 1);
+    reports[1].facts->gpu.gpus[0].memory_mib = memory_mib;
+    return plan_for(reports, {.trainer_options = std::move(options)}).batch_size;
+  };
+  EXPECT_EQ(batch(15001), 256);
+  EXPECT_EQ(batch(15000), 128);
+  EXPECT_EQ(batch(8116), 128);
+  EXPECT_EQ(batch(6077), 64);
+  EXPECT_EQ(batch(4096), 32);
+  EXPECT_EQ(batch(16384, {{"--precision", "fp32"}}), 128);
+  EXPECT_EQ(batch(4096, {{"--batch-size", "500"}}), 500);
+}
+
+TEST(Recipe, LarcFrom128GpusAndShortRunsOnCpus) {
+  const auto command = [](const TrainRequest& request) {
+    return join(plan_for(fleet_of(16, 8), request).command, " ");
+  };
+  EXPECT_THAT(command({.gpus = 128}),
+              testing::EndsWith("--batch-size 256 --epochs 5 --larc --loss-scale 256"));
+  EXPECT_THAT(command({.gpus = 127}), testing::EndsWith("--batch-size 256 --epochs 5"));
+  EXPECT_THAT(command({.procs = 128}), testing::EndsWith("--batch-size 8 --seconds 60"));
+  EXPECT_THAT(command({.trainer_options = {{"--no-larc", ""}, {"--steps", "3"}}}),
+              testing::EndsWith("--batch-size 256 --loss-scale 256 --no-larc --steps 3"));
+}
+
+TEST(Binding, CoresAreDividedAndGpuRanksStayOnTheirNumaNode) {
+  Reports reports = fleet_of(2, 2);
+  reports[0].facts->gpu.gpus[1].near_cpus = {4, 5, 6, 7, 8};
+  const Plan plan = plan_for(reports, {});
+  EXPECT_EQ(plan.hosts[0].spec.variables.at("OMP_NUM_THREADS"), "4");
+  EXPECT_THAT(plan.hosts[0].spec.ranks[0].cpus, IsEmpty());
+  EXPECT_THAT(plan.hosts[0].spec.ranks[1].cpus, ElementsAre(4, 5, 6, 7));
+  reports[1].facts->kernel_id = reports[0].facts->kernel_id;
+  EXPECT_EQ(plan_for(reports, {}).hosts[0].threads, 2);
+  EXPECT_EQ(plan_for(reports, {.variables = {{"OMP_NUM_THREADS", "9"}}})
+                .common_variables()
+                .at("OMP_NUM_THREADS"),
+            "9");
+}
+
+TEST(Network, TheFastestSharedSubnetComesFirstAndOverlaysLast) {
+  Reports reports = fleet_of(2, 0);
+  for (const int n : {0, 1}) {
+    auto& interfaces = reports[n].facts->interfaces;
+    interfaces.push_back(interface("docker0", "172.17.0.1", 400000));
+    interfaces.push_back(interface("wg0", compose("10.2.0.{}", n), 400000));
+    interfaces.push_back(interface(compose("ib{}", n), compose("10.1.0.{}", n), 100000));
+  }
+  Strings names;
+  for (const auto& network : candidate_networks(reports, {})) names.push_back(network.name);
+  EXPECT_THAT(names, ElementsAre("10.1.0.0/24", "10.0.0.0/24", "10.2.0.0/24"));
+}
+
+TEST(Network, ALargeJobProbesABoundedSetWithTheFirstHostAndBothNeighbours) {
+  EXPECT_THAT(peers_to_probe(0, 1), IsEmpty());
+  EXPECT_EQ(peers_to_probe(7, 64).size(), 63U);
+  EXPECT_THAT(peers_to_probe(500, 1000),
+              AllOf(testing::SizeIs(testing::Le(65U)), testing::IsSupersetOf({0U, 499U, 501U})));
+}
+
+TEST(Findings, TheOddHostIsNamedAndAMixedLabIsLeftInPeace) {
+  Reports reports = fleet_of(5, 8);
+  EXPECT_THAT(checks_of(reports), IsEmpty());
+  reports[0].facts->gpu.gpus.pop_back();
+  reports[1].facts->gpu.driver_version = "535";
+  reports[2].facts->environment.mpi_version = "5.0.1";
+  reports[3].slots = 9;
+  reports[4].facts->gpu.gpus[2].lost = true;
+  EXPECT_THAT(checks_of(reports), ElementsAre("n1 gpu.count", "n2 gpu.driver_version",
+                                              "n3 mpi.version", "n4 gpu.slots", "n5 gpu.lost"));
+
+  Reports lab = fleet_of(3, 2);
+  lab[1].facts->gpu.driver_version = "535";
+  lab[1].facts->gpu.gpus.pop_back();
+  lab[2].facts->gpu = {};
+  EXPECT_THAT(checks_of(lab), IsEmpty());
+}
+
+TEST(Findings, EachLackInTheEnvironmentHasItsName) {
+  Reports reports = fleet_of(4, 0);
+  reports[0].facts->environment.missing_libraries = {"libtorch.so"};
+  reports[1].facts->environment.mpi_version = "";
+  reports[2].facts->environment = {.trainer = "/t"};
+  reports[3].facts->environment.mpi_version = "4.1.6";
+  reports[3].facts->gpu.pci_devices = 8;
+  EXPECT_THAT(checks_of(reports),
+              ElementsAre("n1 trainer.libraries", "n2 mpi.vendor", "n3 mpi.missing",
+                          "n4 gpu.driver", "n4 mpi.old", "n4 mpi.version"));
+}
+
+}  // namespace
+}  // namespace clusterctl
