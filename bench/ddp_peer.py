@@ -27,8 +27,6 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--precision", choices=list(COMPUTE_TYPES), default="fp32")
     arguments = parser.parse_args()
-    if arguments.steps < 2:
-        parser.error("--steps must be 2 or more, because the first step is not timed")
     if "LOCAL_RANK" not in os.environ:
         parser.error("start this with torchrun")
     return arguments
@@ -80,7 +78,7 @@ def main() -> None:
         torch.backends.cudnn.benchmark = True
     dist.init_process_group("nccl" if arguments.device == "cuda" else "gloo")
     seconds = time_steps(arguments, device)
-    if dist.get_rank() == 0:
+    if dist.get_rank() == 0 and len(seconds) > 1:
         images_per_step = arguments.batch_size * dist.get_world_size()
         rate = statistics.median(images_per_step / step for step in seconds[1:])
         print(json.dumps({"images_per_second": rate}), flush=True)

@@ -1,0 +1,107 @@
+"""Each benchmark runs clusterctl and its peer in turn on one fleet."""
+
+import json
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+from bench.measure import Row, Run, in_turn, timed
+from tests.support.fleet import Fleet
+
+PEER = Path(__file__).resolve().with_name("ddp_peer.py")
+# OpenSSH's default key exchange is post-quantum and slower, which would flatter us.
+SSH_OPTIONS = "-oKexAlgorithms=curve25519-sha256"
+
+
+def prepare(fleet: Fleet, hosts: int) -> None:
+    """Puts the agents in place and the host keys on file."""
+    fleet.add_hosts(hosts)
+    fleet.check("--timeout", 120)
+
+
+def check_64_hosts(fleet: Fleet, rounds: int) -> list[Row]:
+    if not shutil.which("pdsh"):
+        sys.exit("bench: pdsh is the peer for check, and it is not installed (apt install pdsh)")
+    prepare(fleet, 64)
+    pdsh = ["pdsh", "-S", "-R", "ssh", "-w", "^hosts", "true"]
+    ours, peer = in_turn(
+        rounds,
+        lambda: timed(fleet, ["clusterctl", "check", "hosts"]),
+        lambda: timed(fleet, pdsh, {"PDSH_SSH_ARGS_APPEND": SSH_OPTIONS}),
+    )
+    work = "`check`, 64 hosts"
+    return [
+        Row(f"{work}: time", "s", [r.seconds for r in ours], [r.seconds for r in peer], 1.5),
+        Row(
+            f"{work}: controller CPU",
+            "s",
+            [r.cpu_seconds for r in ours],
+            [r.cpu_seconds for r in peer],
+            0.35,
+        ),
+        Row(f"{work}: controller memory", "MB", [r.peak_mb for r in ours], None, 50),
+    ]
+
+
+def train(fleet: Fleet, options: list[str]) -> Run:
+    return timed(fleet, ["clusterctl", "train", "--procs", "2", "--synthetic", *options])
+
+
+def torchrun_over_ssh(fleet: Fleet, options: list[str], threads: int) -> Run:
+    script = ""
+    for rank, host in enumerate(fleet.hosts):
+        remote = ["env", "GLOO_SOCKET_IFNAME=eth0", f"OMP_NUM_THREADS={threads}"]
+        remote += [
+            str(Path(sys.executable).with_name("torchrun")),
+            "--nnodes=2",
+            f"--node-rank={rank}",
+        ]
+        remote += [
+            f"--master-addr={fleet[0].address}",
+            f"--local-addr={host.address}",
+            str(PEER),
+            *options,
+        ]
+        script += (
+            f"ssh {SSH_OPTIONS} {host.name} {shlex.quote(shlex.join(remote))} & pid{rank}=$!\n"
+        )
+    return timed(fleet, ["sh", "-c", script + "wait $pid0 && wait $pid1"])
+
+
+def prepare_pair(fleet: Fleet) -> int:
+    """Returns the threads that each rank gets, so that the peer can have as many."""
+    prepare(fleet, 2)
+    for host in fleet.hosts:
+        for other in fleet.hosts:
+            host.add_name(other.address, other.name)  # torchrun looks its peers up.
+    return int(fleet.plan("--procs", 2)["hosts"][0]["threads"])
+
+
+def one_tiny_step(fleet: Fleet, rounds: int) -> list[Row]:
+    threads = prepare_pair(fleet)
+    options = ["--model", "resnet18", "--image-size", "32", "--batch-size", "2", "--steps", "1"]
+    # The first round only fills the page cache.
+    ours, peer = in_turn(
+        rounds + 1,
+        lambda: train(fleet, options).seconds,
+        lambda: torchrun_over_ssh(fleet, options, threads).seconds,
+    )
+    return [Row("one tiny step on 2 hosts, command to exit", "s", ours[1:], peer[1:], 0.6)]
+
+
+def resnet50_on_cpus(fleet: Fleet, rounds: int) -> list[Row]:
+    threads = prepare_pair(fleet)
+    options = ["--model", "resnet50", "--precision", "fp32", "--batch-size", "16", "--steps", "6"]
+
+    def our_speed() -> float:
+        train(fleet, [*options, "--display-every", "1"])
+        return float(fleet.status()["images_per_second"])
+
+    def peer_speed() -> float:
+        lines = torchrun_over_ssh(fleet, options, threads).output.splitlines()
+        [result] = [line for line in lines if line.startswith('{"images_per_second"')]
+        return float(json.loads(result)["images_per_second"])
+
+    ours, peer = in_turn(rounds, our_speed, peer_speed)
+    return [Row("ResNet-50, fp32, 2 CPU ranks, batch 16", "images/s", ours, peer, 1.0, True)]
