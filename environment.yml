@@ -31,6 +31,7 @@ dependencies:
   - torchvision=0.28.0=cpu*
   # Linters
   - clang-tools=22.1.0
+  - clang-22=22.1.0  # Its headers, which clang-tidy reads.
   - ruff=0.16.9
   - mypy=1.20.0
   - shellcheck=0.11.0

@@ -1,0 +1,75 @@
+"""Checks which folder may include which. One include root would let a wrong include compile."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+COMMON = "common/model common/text common/wire common/os common/async"
+PURE = "common/model common/text"
+
+# A folder may include itself and these. A program's name stands for all its folders.
+ALLOWED = {
+    "common/model": "",
+    "common/text": "",
+    "common/wire": PURE,
+    "common/os": "common/text",
+    "common/async": COMMON,
+    "clusterctl": "clusterctl/commands",
+    "clusterctl/trace": COMMON,
+    "clusterctl/inventory": COMMON,
+    "clusterctl/ssh": f"{COMMON} clusterctl/trace",
+    "clusterctl/fleet": f"{COMMON} clusterctl/trace clusterctl/inventory clusterctl/ssh",
+    "clusterctl/findings": PURE,
+    "clusterctl/plan": f"{PURE} clusterctl/inventory clusterctl/findings",
+    "clusterctl/jobs": f"{COMMON} clusterctl/fleet clusterctl/findings clusterctl/plan",
+    "clusterctl/logs": f"{COMMON} clusterctl/fleet clusterctl/inventory",
+    "clusterctl/render": f"{COMMON} clusterctl/inventory clusterctl/findings clusterctl/plan"
+    " clusterctl/jobs clusterctl/logs",
+    "clusterctl/commands": f"{COMMON} clusterctl",
+    "agent": f"{COMMON} agent",
+    "agent/link": COMMON,
+    "agent/environment": COMMON,
+    "agent/facts": f"{COMMON} agent/environment agent/link",
+    "agent/store": f"{COMMON} agent/link",
+    "agent/ranks": f"{COMMON} agent/environment agent/link agent/store",
+    "agent/supervisor": f"{COMMON} agent/link agent/store",
+    "agent/serve": f"{COMMON} agent",
+    "trainer": "common/model trainer",
+    "trainer/model": "common/model",
+    "trainer/data": "common/model",
+    "trainer/collective": "common/model",
+    "trainer/optim": "common/model",
+    "trainer/checkpoint": "common/model trainer/collective",
+    "trainer/loop": "common/model trainer",
+}
+
+# Each of these libraries has one user.
+OWNERS = {
+    r"boost/asio": "common/async/loop.cpp",
+    r"libssh2|openssl/": "clusterctl/ssh/",
+    r"CLI/": "clusterctl/commands/flags.cpp",
+    r"spdlog/": "clusterctl/trace/",
+    r"mbedtls/": "agent/link/",
+    r"mpi\.h|nccl\.h": "trainer/collective/",
+    r"torch/|ATen/|c10/": "trainer/",
+}
+
+
+def violations(files: Iterable[Path]) -> Iterator[str]:
+    for path in files:
+        if path.parts[0] == "tests":
+            continue
+        folder = path.parent.as_posix()
+        if folder not in ALLOWED:
+            yield f"{path}: add its folder to ALLOWED in .ci/includes.py"
+            continue
+        allowed = {folder, *ALLOWED[folder].split()}
+        for number, line in enumerate(path.read_text().splitlines(), 1):
+            if ours := re.match(r'\s*#\s*include\s*"(.*)"', line):
+                included = Path(ours[1])
+                if not allowed & {included.parent.as_posix(), included.parts[0]}:
+                    yield f"{path}:{number}: {folder} may not include {included}"
+            for library, owner in OWNERS.items():
+                uses = re.match(rf"\s*#\s*include\s*<({library})", line)
+                if uses and not path.as_posix().startswith(owner):
+                    yield f"{path}:{number}: only {owner} may include {uses[1]}"
