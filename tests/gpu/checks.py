@@ -12,7 +12,8 @@ from pathlib import Path
 
 import torch
 
-from tests.trainer.harness import ROOT, read_metrics, run, train
+from tests.support.paths import ROOT
+from tests.trainer.harness import read_metrics, run, train
 from tests.trainer.reference import (
     Job,
     assert_agreement,
