@@ -7,13 +7,15 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import comparisons
+from bench import comparisons, faults
 from tests.support.fleet import Fleet, why_no_fleet
 
 BENCHMARKS = {
     "check": comparisons.check_64_hosts,
     "launch": comparisons.one_tiny_step,
     "resnet50": comparisons.resnet50_on_cpus,
+    "faults": faults.faults_on_8_hosts,
+    "scale": faults.check_250_hosts,
 }
 
 

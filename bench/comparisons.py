@@ -6,7 +6,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from bench.measure import Row, Run, in_turn, timed
+from bench.measure import Row, Run, in_turn, peak_mb, timed
 from tests.support.fleet import Fleet
 
 PEER = Path(__file__).resolve().with_name("ddp_peer.py")
@@ -30,6 +30,7 @@ def check_64_hosts(fleet: Fleet, rounds: int) -> list[Row]:
         lambda: timed(fleet, ["clusterctl", "check", "hosts"]),
         lambda: timed(fleet, pdsh, {"PDSH_SSH_ARGS_APPEND": SSH_OPTIONS}),
     )
+    memory = [peak_mb(fleet, ["clusterctl", "check", "hosts"]) for _ in range(rounds)]
     work = "`check`, 64 hosts"
     return [
         Row(f"{work}: time", "s", [r.seconds for r in ours], [r.seconds for r in peer], 1.5),
@@ -40,7 +41,7 @@ def check_64_hosts(fleet: Fleet, rounds: int) -> list[Row]:
             [r.cpu_seconds for r in peer],
             0.35,
         ),
-        Row(f"{work}: controller memory", "MB", [r.peak_mb for r in ours], None, 50),
+        Row(f"{work}: controller memory", "MB", memory, None, 50),
     ]
 
 

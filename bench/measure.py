@@ -2,6 +2,7 @@
 
 import os
 import statistics
+import sys
 import tempfile
 import threading
 import time
@@ -17,7 +18,7 @@ LIMIT_SECONDS = 900
 class Run:
     seconds: float
     cpu_seconds: float  # With its children's.
-    peak_mb: float
+
     output: str
 
 
@@ -36,7 +37,17 @@ def timed(fleet: Fleet, command: Sequence[object], env: dict[str, str] | None = 
         text = output.read()
     if status != 0:
         raise RuntimeError(f"{command} failed:\n{text}")
-    return Run(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6, text)
+    return Run(seconds, usage.ru_utime + usage.ru_stime, text)
+
+
+def peak_mb(fleet: Fleet, command: Sequence[object]) -> float:
+    """A child's peak starts at its parent's size, so a small Python starts the command, not we."""
+    measure = (
+        "import os, sys; child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ);"
+        "_, status, usage = os.wait4(child, 0); print(usage.ru_maxrss); sys.exit(status != 0)"
+    )
+    output = timed(fleet, [sys.executable, "-IS", "-c", measure, *command]).output
+    return int(output.split()[-1]) * 1024 / 1e6
 
 
 def in_turn[T](

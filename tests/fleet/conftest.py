@@ -1,8 +1,6 @@
 import pytest
 
-pytest.register_assert_rewrite("tests.support")
-
-from tests.support.fleet import Fleet, why_no_fleet  # noqa: E402
+from tests.support.fleet import Fleet, why_no_fleet
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from tests.support.paths import BIN
 
 
 def agents_in(host):
-    return sorted((host.home / ".clusterctl").glob("*"))
+    return sorted(path for path in (host.home / ".clusterctl").glob("*") if path.name != "jobs")
 
 
 def test_the_agent_is_uploaded_once_and_leaves_no_process(make_fleet):

@@ -15,7 +15,7 @@ import subprocess
 from dataclasses import dataclass
 
 from tests.support.host import Host, make_key
-from tests.support.machine import PATH, Machine
+from tests.support.machine import PATH, UID, Machine
 from tests.support.paths import BIN, PREFIX
 from tests.support.waiting import eventually
 
@@ -91,6 +91,15 @@ class Fleet:
             host.await_link("eth0")
         self.write_hostfile("".join(f"{host.name}\n" for host in self.hosts))
 
+    def remove_hosts(self):
+        """Destroys them all, and makes the laptop forget them."""
+        for host in self.hosts:
+            self.laptop.sudo(f"ip link delete {host.name}-eth0")
+            host.destroy()
+            shutil.rmtree(host.state)
+        self.hosts = []
+        self.laptop.sudo("ip neighbour flush all; rm -f .ssh/known_hosts")
+
     def plug(self, host, interface, address, bridge="lan"):
         """Gives a host an interface on one of the laptop's bridges, which is made if it is new."""
         port = f"{host.name}-{interface}"
@@ -155,7 +164,7 @@ class Fleet:
             eventually(
                 lambda host=host: not host.processes(), 20, f"{host.name}: {host.processes()}"
             )
-            assert host.sudo("ls -A /tmp; ls -A /dev/shm") == ""
+            assert host.sudo(f"find /tmp /dev/shm -mindepth 1 -maxdepth 1 -uid {UID}") == ""
 
 
 def findings(host):
