@@ -16,3 +16,7 @@ dependencies:
   - cuda-cudart-dev=13.0.96
   - cuda-crt-dev_linux-64=13.0.88
   - nccl=2.29.3.1
+  - libjpeg-turbo=3.2.0
+  - libpng=1.6.59
+  - zlib=1.3.2
+  - nlohmann_json=3.12.0

@@ -22,6 +22,9 @@ dependencies:
   # Trainer
   - openmpi=5.0.8
   - libtorch=2.13.0=cpu_mkl*
+  - libjpeg-turbo=3.2.0
+  - libpng=1.6.59
+  - zlib=1.3.2
   # Tests, the demo, and the benchmarks' peers
   - gtest=1.18.0
   - openssh=10.5p1
@@ -29,6 +32,7 @@ dependencies:
   - pytest=9.1.1
   - pytorch=2.13.0=cpu_mkl*
   - torchvision=0.28.0=cpu*
+  - safetensors=0.8.0
   # Linters
   - clang-tools=22.1.0
   - clang-22=22.1.0  # Its headers, which clang-tidy reads.

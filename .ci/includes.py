@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-COMMON = "common/model common/text common/wire common/os common/async"
+COMMON = "common/model common/text common/wire common/os common/async common/folders"
 PURE = "common/model common/text"
+TRAINER = f"{PURE} common/folders common/safetensors"
 
 # A folder may include itself and these. A program's name stands for all its folders.
 ALLOWED = {
@@ -13,6 +14,8 @@ ALLOWED = {
     "common/text": "",
     "common/wire": PURE,
     "common/os": "common/text",
+    "common/folders": "common/text",
+    "common/safetensors": "common/text",
     "common/async": COMMON,
     "clusterctl": "clusterctl/commands",
     "clusterctl/trace": COMMON,
@@ -24,7 +27,9 @@ ALLOWED = {
     "clusterctl/jobs": f"{COMMON} clusterctl/fleet clusterctl/findings clusterctl/plan",
     "clusterctl/logs": f"{COMMON} clusterctl/fleet clusterctl/inventory",
     "clusterctl/render": f"{COMMON} clusterctl/inventory clusterctl/findings clusterctl/plan"
-    " clusterctl/jobs clusterctl/logs",
+    " clusterctl/jobs clusterctl/logs clusterctl/results",
+    "clusterctl/weights": f"{COMMON} common/safetensors clusterctl/fleet clusterctl/ssh",
+    "clusterctl/results": f"{COMMON} common/safetensors clusterctl/jobs clusterctl/plan",
     "clusterctl/commands": f"{COMMON} clusterctl",
     "agent": f"{COMMON} agent",
     "agent/link": COMMON,
@@ -34,13 +39,13 @@ ALLOWED = {
     "agent/ranks": f"{COMMON} agent/environment agent/link agent/store",
     "agent/supervisor": f"{COMMON} agent/link agent/store",
     "agent/serve": f"{COMMON} agent",
-    "trainer": "common/model trainer",
-    "trainer/model": "common/model",
-    "trainer/data": "common/model",
-    "trainer/collective": "common/model",
-    "trainer/optim": "common/model",
-    "trainer/checkpoint": "common/model trainer/collective",
-    "trainer/loop": "common/model trainer",
+    "trainer": f"{TRAINER} trainer",
+    "trainer/model": TRAINER,
+    "trainer/data": TRAINER,
+    "trainer/collective": TRAINER,
+    "trainer/optim": TRAINER,
+    "trainer/checkpoint": f"{TRAINER} trainer/collective",
+    "trainer/loop": f"{TRAINER} trainer",
 }
 
 # Each of these libraries has one user.
@@ -52,6 +57,8 @@ OWNERS = {
     r"mbedtls/": "agent/link/",
     r"mpi\.h|nccl\.h": "trainer/collective/",
     r"torch/|ATen/|c10/": "trainer/",
+    r"jpeglib|png.h": "trainer/data/",
+    r"zlib": "common/safetensors/",
 }
 
 

@@ -10,9 +10,12 @@ target_link_options(clusterctl_settings INTERFACE -Wl,--gc-sections)
 
 # Makes a library of one source folder: `clusterctl/ssh` becomes the target `clusterctl_ssh`.
 function(add_folder folder)
-  cmake_parse_arguments(ARG "" "" "PUBLIC;PRIVATE" ${ARGN})
+  cmake_parse_arguments(ARG "" "" "PUBLIC;PRIVATE;EXCEPT" ${ARGN})
   string(REPLACE "/" "_" target ${folder})
   file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
+  foreach(name ${ARG_EXCEPT})
+    list(REMOVE_ITEM sources ${PROJECT_SOURCE_DIR}/${folder}/${name})
+  endforeach()
   add_library(${target} STATIC ${sources})
   target_link_libraries(${target} PUBLIC clusterctl_settings ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
 endfunction()
@@ -31,4 +34,11 @@ function(add_unit_tests program)
   add_test(NAME ${program} COMMAND ${program}-tests --gtest_brief=1
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${program} PROPERTIES TIMEOUT 600 ENVIRONMENT AWS_EC2_METADATA_DISABLED=true)
+endfunction()
+
+# Makes a program for tests or benchmarks from one source, linked with the remaining arguments.
+function(add_helper_program name source)
+  add_executable(${name} ${PROJECT_SOURCE_DIR}/${source})
+  target_link_libraries(${name} PRIVATE ${ARGN})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 endfunction()

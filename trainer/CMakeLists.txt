@@ -3,14 +3,21 @@ option(CLUSTERCTL_MPI "Give the trainer MPI; without it, a job has one rank" ON)
 include(${PROJECT_SOURCE_DIR}/cmake/torch.cmake)
 find_package(Threads REQUIRED)
 
+if(CLUSTERCTL_FILES)
+  set(unused_data_sources without_files.cpp)
+else()
+  set(unused_data_sources jpeg.cpp png.cpp)
+endif()
+
 add_folder(trainer/model PUBLIC trainer_torch PRIVATE trainer_openmp)
-add_folder(trainer/data PUBLIC trainer_torch)
+add_folder(trainer/data PUBLIC trainer_torch common_folders Threads::Threads PRIVATE trainer_openmp
+  EXCEPT ${unused_data_sources})
 add_folder(trainer/optim PUBLIC trainer_torch)
 
 # Each of MPI and NCCL has a file that stands in its place when the build lacks it.
 add_library(trainer_collective STATIC
   collective/bucket_layout.cpp collective/cpu_collective.cpp collective/failure.cpp
-  collective/gradient_buckets.cpp collective/watchdog.cpp)
+  collective/gradient_buckets.cpp collective/timeline.cpp collective/watchdog.cpp)
 target_link_libraries(trainer_collective PUBLIC clusterctl_settings trainer_torch Threads::Threads)
 if(CLUSTERCTL_MPI)
   set(MPI_CXX_SKIP_MPICXX ON)
@@ -27,7 +34,16 @@ else()
   target_sources(trainer_collective PRIVATE collective/without_nccl.cpp)
 endif()
 
-add_folder(trainer/checkpoint PUBLIC trainer_collective)
+if(CLUSTERCTL_FILES)
+  find_package(JPEG REQUIRED)
+  find_package(PNG REQUIRED)
+  target_link_libraries(trainer_data PRIVATE JPEG::JPEG PNG::PNG)
+  add_folder(trainer/checkpoint PUBLIC trainer_collective common_folders common_safetensors
+    EXCEPT without_files.cpp)
+else()
+  add_folder(trainer/checkpoint PUBLIC trainer_collective common_folders)
+endif()
+
 add_folder(trainer/loop
   PUBLIC trainer_model trainer_data trainer_optim trainer_collective trainer_checkpoint)
 
@@ -35,3 +51,12 @@ add_executable(clusterctl-trainer main.cpp)
 target_link_libraries(clusterctl-trainer PRIVATE trainer_loop)
 
 add_unit_tests(trainer trainer_loop)
+add_helper_program(feed-check tests/gpu/feed_check.cpp trainer_data)
+if(CLUSTERCTL_CUDA)
+  target_link_libraries(feed-check PRIVATE trainer_cuda)
+endif()
+if(CLUSTERCTL_TESTS)
+  add_helper_program(image-probe tests/trainer/image_probe.cpp trainer_data)
+  add_helper_program(network-probe tests/trainer/network_probe.cpp trainer_loop)
+  add_helper_program(input-rate bench/input_rate.cpp trainer_loop)
+endif()

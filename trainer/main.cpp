@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <csignal>
+#include <exception>
 #include <iostream>
 #include <vector>
 
@@ -8,15 +10,22 @@
 namespace clusterctl::trainer {
 namespace {
 
-Failure explain(const std::exception& error) {
+Failure explain(const std::exception_ptr& thrown) {
   const std::string smaller_steps = "lower --batch-size or --image-size";
-  if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Failure& failure) {
+    return failure;
+  } catch (const Error& error) {
+    return Failure(error.what(), error.fix());
+  } catch (const std::bad_alloc&) {
     return Failure("out of memory", smaller_steps);
+  } catch (const std::exception& error) {
+    // LibTorch's messages go on with a stack trace.
+    const std::string_view text = error.what();
+    const std::string cause(text.substr(0, text.find('\n')));
+    return Failure(cause, cause.find("out of memory") != std::string::npos ? smaller_steps : "");
   }
-  // LibTorch's messages go on with a stack trace.
-  const std::string_view text = error.what();
-  const std::string cause(text.substr(0, text.find('\n')));
-  return Failure(cause, cause.find("out of memory") != std::string::npos ? smaller_steps : "");
 }
 
 [[noreturn]] void run(const std::vector<std::string_view>& arguments) {
@@ -24,19 +33,14 @@ Failure explain(const std::exception& error) {
     std::cout << usage();
     exit_now(0);
   }
-  // Declared out here, so that an exception frees nothing that an exchange may be writing to.
-  std::unique_ptr<World> world;
-  Replica replica;
-  try {
-    const Options options = parse_options(arguments);
-    world = join_world(Seconds(options.collective_timeout_seconds));
-    train(options, *world, replica);
-  } catch (const Failure& failure) {
-    exit_with(failure);
-  } catch (const std::exception& error) {
-    exit_with(explain(error));
-  }
-  exit_now(0);
+  // An exception that nothing catches unwinds no stack. So it frees nothing that an exchange may
+  // be writing to, and waits for no thread that hangs.
+  std::set_terminate([] {
+    if (const auto thrown = std::current_exception()) exit_with(explain(thrown));
+    std::abort();
+  });
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size then fails one write, not the run.
+  train(parse_options(arguments));
 }
 
 }  // namespace

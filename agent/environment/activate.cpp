@@ -15,8 +15,7 @@ Task<Environment> locate_and_activate(std::string name, Duration limit) {
     name.erase(0, conda.size());
     if (!contains(name, "/")) name = co_await find_conda_environment(name, limit);
   }
-  std::string path = expand_home(name, home_folder());
-  if (!path.starts_with('/')) path = home_folder() + "/" + path;
+  const std::string path = from_home(name, home_folder());
 
   Variables variables = all_variables();
   if (is_conda_environment(path)) {

@@ -32,12 +32,12 @@ std::optional<uid_t> peer_user(const Fd& socket) {
 
 }  // namespace
 
-std::string control_socket_name(const std::string& job_id, int index) {
-  return compose("clusterctl/job/{}/control/{}", job_id, index);
+std::string control_socket_name(const std::string& run, int index) {
+  return compose("clusterctl/job/{}/control/{}", run, index);
 }
 
-std::string rank_socket_name(const std::string& job_id, int rank) {
-  return compose("clusterctl/job/{}/rank/{}", job_id, rank);
+std::string rank_socket_name(const std::string& run, int rank) {
+  return compose("clusterctl/job/{}/rank/{}", run, rank);
 }
 
 std::string gpu_socket_name(const std::string& uuid) {

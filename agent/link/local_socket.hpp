@@ -8,9 +8,9 @@
 namespace clusterctl {
 
 // Where a job's supervisor (`supervisor_index`) or one of its keepers takes local requests.
-std::string control_socket_name(const std::string& job_id, int index);
+std::string control_socket_name(const std::string& run, int index);
 // Where a keeper waits for mpirun to ask for that rank.
-std::string rank_socket_name(const std::string& job_id, int rank);
+std::string rank_socket_name(const std::string& run, int rank);
 // Held while a job uses that GPU.
 std::string gpu_socket_name(const std::string& uuid);
 

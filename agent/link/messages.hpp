@@ -9,11 +9,11 @@ namespace clusterctl {
 inline constexpr Duration heartbeat_period = 2s;
 // A keeper or a supervisor that hears nothing for this long gives the other up.
 inline constexpr Duration longest_silence = 30s;
-// Between SIGTERM and SIGKILL.
-inline constexpr Duration grace_period = 5s;
+// Between SIGTERM and SIGKILL, unless the user stops the job. After a failure nothing can be saved.
+inline constexpr int64_t short_grace_ms = 2000;
 
-// Tells the programs that mpirun starts which job they belong to.
-inline constexpr const char* job_variable = "CLUSTERCTL_JOB";
+// Tells the programs that mpirun starts which attempt of which job they belong to.
+inline constexpr const char* run_variable = "CLUSTERCTL_RUN";
 
 enum class News {
   heartbeat,
@@ -40,6 +40,7 @@ struct Report {
   int index = 0;
   RankEnd rank_end;
   Cause cause;
+  int64_t grace_ms = 0;  // With `stop_asked`.
 };
 
 enum class Action { heartbeat, start_mpirun, start_daemon, end_ranks, record_status };
@@ -54,6 +55,7 @@ struct Order {
   Action action = Action::heartbeat;
   std::vector<std::string> daemon_arguments;
   JobStatus status;
+  int64_t grace_ms = short_grace_ms;  // With `end_ranks`.
 };
 
 // From mpirun's hook to the supervisor.

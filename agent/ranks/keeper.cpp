@@ -31,8 +31,8 @@ public:
   Keeper(const StartKeeper& job, std::unique_ptr<Channel> link)
       : job_(job),
         link_(std::move(link)),
-        control_(claim_name(control_socket_name(job.job.id, job.index))),
-        folder_(make_writer_folder(job.job.id, job.index)),
+        control_(claim_name(control_socket_name(job.job.run(), job.index))),
+        folder_(make_writer_folder(job.job, job.index)),
         record_{.job = job.job, .index = job.index},
         log_(log_path(folder_, launcher_rank)) {
     if (!control_) throw Error("job " + job.job.id + " already has this keeper");
@@ -70,10 +70,12 @@ private:
 
   Task<> prepare() {
     try {
-      Environment environment = co_await activate(job_.environment, activation_limit);
+      Environment environment = co_await activate(job_.job.request.environment, activation_limit);
       Variables& variables = environment.variables;
       for (const auto& [name, value] : job_.host.variables) variables[name] = value;
-      variables[job_variable] = job_.job.id;
+      variables[run_variable] = job_.job.run();
+      variables["CLUSTERCTL_JOB"] = job_.job.id;
+      variables["CLUSTERCTL_JOB_FOLDER"] = job_folder_of(folder_);
       launcher_.emplace(job_, variables, log_);
       ranks_.emplace(job_, folder_, variables, [this](const Report& news) { report(news); });
       report({.news = News::ready});
@@ -111,7 +113,7 @@ private:
         if (launcher_ && !is_ending_) background_.spawn(run_launcher(order));
         break;
       case Action::end_ranks:
-        begin_ending();
+        begin_ending(order.grace_ms);
         break;
       case Action::record_status:
         record_.status = order.status;
@@ -138,14 +140,14 @@ private:
     }
   }
 
-  void begin_ending() {
+  void begin_ending(int64_t grace_ms = short_grace_ms) {
     if (std::exchange(is_ending_, true)) return;
     preparation_.reset();
-    ending_.spawn(end_ranks());
+    ending_.spawn(end_ranks(Duration(grace_ms)));
   }
 
-  Task<> end_ranks() {
-    if (ranks_) co_await ranks_->end(launcher_->pid());
+  Task<> end_ranks(Duration grace) {
+    if (ranks_) co_await ranks_->end(launcher_->pid(), grace);
     report({.news = News::ranks_gone});
   }
 
@@ -167,7 +169,7 @@ private:
   Task<> answer_stop(std::unique_ptr<Channel> caller) {
     const auto frame = co_await caller->receive();
     if (!frame) co_return;  // Someone only wanted to know that we live.
-    report({.news = News::stop_asked});
+    report({.news = News::stop_asked, .grace_ms = unpack<StopJob>(*frame).grace_ms});
     caller->send(Done{});
     co_await caller->flush();
   }

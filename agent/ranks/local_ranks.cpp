@@ -32,7 +32,7 @@ LocalRanks::LocalRanks(const StartKeeper& job, std::string folder, Variables var
   reserve_gpus();
   const JobHost& host = job.job.hosts.at(job.index);
   for (int local_rank = 0; local_rank < host.ranks; ++local_rank) {
-    auto listener = claim_name(rank_socket_name(job.job.id, host.first_rank + local_rank));
+    auto listener = claim_name(rank_socket_name(job.job.run(), host.first_rank + local_rank));
     if (!listener) throw Error("another process holds the socket of one of the job's ranks");
     tasks_.spawn(serve(local_rank, std::move(listener)));
   }
@@ -120,12 +120,12 @@ bool LocalRanks::was_asked(const ExitStatus& status) const {
          (status.signal == 0 || status.signal == SIGTERM || status.signal == signal_sent_);
 }
 
-Task<> LocalRanks::end(pid_t launcher) {
+Task<> LocalRanks::end(pid_t launcher, Duration grace) {
   constexpr Duration kill_limit = 10s;
   signal_sent_ = SIGTERM;
   if (signal_descendants(SIGTERM, launcher) > 0) {
     signal_descendants(SIGCONT, launcher);
-    const bool gone = co_await outlive_descendants(0, grace_period, launcher);
+    const bool gone = co_await outlive_descendants(0, grace, launcher);
     if (!gone) {
       signal_sent_ = SIGKILL;
       co_await outlive_descendants(SIGKILL, kill_limit, launcher);

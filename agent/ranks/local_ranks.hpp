@@ -19,7 +19,7 @@ public:
   LocalRanks(const StartKeeper& job, std::string folder, Variables variables, Reporter report);
 
   // SIGTERM, then SIGKILL, for the ranks and all that they started. `launcher` is spared.
-  Task<> end(pid_t launcher);
+  Task<> end(pid_t launcher, Duration grace);
 
 private:
   void reserve_gpus();

@@ -31,7 +31,7 @@ Task<int> stand_in_for_ssh(Strings arguments) {
     index = parse_integer(arguments[0].substr(mpi_host_prefix.size()));
   }
   const auto supervisor =
-      connect_own_user(control_socket_name(variable(job_variable), supervisor_index));
+      connect_own_user(control_socket_name(variable(run_variable), supervisor_index));
   if (!index || !supervisor) throw Error("mpirun asked for a host that is not in a running job");
   const StartDaemon request{static_cast<int>(*index), daemon_arguments(arguments)};
   co_await within(longest_silence, supervisor->ask(request));
@@ -40,7 +40,7 @@ Task<int> stand_in_for_ssh(Strings arguments) {
 
 Task<int> stand_in_for_rank(Strings command) {
   const int rank = static_cast<int>(parse_integer(variable("OMPI_COMM_WORLD_RANK")).value_or(-1));
-  const auto keeper = connect_own_user(rank_socket_name(variable(job_variable), rank));
+  const auto keeper = connect_own_user(rank_socket_name(variable(run_variable), rank));
   if (!keeper) {
     throw Error(
         compose("mpirun put rank {} on {}, where the plan has no such rank; does "

@@ -2,9 +2,11 @@
 
 #include <unistd.h>
 
+#include "agent/facts/data_set.hpp"
 #include "agent/facts/gather.hpp"
 #include "agent/link/local_socket.hpp"
 #include "agent/link/probe.hpp"
+#include "agent/store/job_files.hpp"
 #include "agent/store/listing.hpp"
 #include "agent/store/log_reader.hpp"
 #include "common/async/child.hpp"
@@ -46,17 +48,18 @@ Task<Frame> start_detached(std::string role, std::string job_id, Frame request) 
 Task<> stop_job(StopJob request) {
   const ListJobs this_job{.job = request.job_id};
   const JobList list = list_jobs(this_job);
-  auto control = connect_own_user(control_socket_name(request.job_id, supervisor_index));
+  const std::string run = run_name(request.job_id, request.attempt);
+  auto control = connect_own_user(control_socket_name(run, supervisor_index));
   for (const auto& view : list.records) {
     if (control || !view.alive) continue;
-    control = connect_own_user(control_socket_name(request.job_id, view.record->index));
+    control = connect_own_user(control_socket_name(run, view.record->index));
   }
   if (control) co_await within(local_limit, control->ask(request));
 }
 
 LogChunks read_logs_of_live_job(const ReadLogs& request) {
   // Asked first: if the keeper was gone by then, the files are complete.
-  const bool growing = !request.path.empty() || is_alive(request.job_id, request.index);
+  const bool growing = !request.path.empty() || is_alive(request.run, request.index);
   LogChunks chunks = read_logs(request);
   chunks.growing = growing;
   return chunks;
@@ -66,6 +69,12 @@ Task<Frame> answer(Frame request, TaskGroup& background) {
   const std::string_view kind = request.kind;
   if (kind == ListJobs::kind) co_return pack(list_jobs(unpack<ListJobs>(request)));
   if (kind == ReadLogs::kind) co_return pack(read_logs_of_live_job(unpack<ReadLogs>(request)));
+  if (kind == ListJobFiles::kind) co_return pack(list_job_files(unpack<ListJobFiles>(request)));
+  if (kind == ReadFilePiece::kind) co_return pack(read_piece(unpack<ReadFilePiece>(request)));
+  if (kind == StoreWeights::kind) co_return pack(store_weights(unpack<StoreWeights>(request)));
+  if (kind == LocateData::kind) co_return pack(co_await locate_data(unpack<LocateData>(request)));
+  if (kind == ScanData::kind) co_return pack(co_await scan_data(unpack<ScanData>(request)));
+  if (kind == ListData::kind) co_return pack(co_await list_data(unpack<ListData>(request)));
   if (kind == GatherFacts::kind) {
     FactsReply reply;
     reply.facts = co_await gather_facts(unpack<GatherFacts>(request));

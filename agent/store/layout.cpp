@@ -3,6 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "common/model/requests.hpp"
 #include "common/os/fd.hpp"
 #include "common/os/files.hpp"
@@ -40,22 +42,48 @@ Strings job_stores() {
   return stores;
 }
 
-std::string make_writer_folder(const std::string& job_id, int index) {
-  const std::string below_root =
-      compose("/jobs/{}/{}{}", job_id, writer_prefix(index), own_hostname());
-  if (make_private_folders(home_root() + below_root)) return home_root() + below_root;
+std::string make_store_folder(const std::string& name) {
+  if (make_private_folders(home_root() + "/" + name)) return home_root() + "/" + name;
   if (make_private_folders(spare_root()) && spare_root_is_ours() &&
-      make_private_folders(spare_root() + below_root)) {
-    return spare_root() + below_root;
+      make_private_folders(spare_root() + "/" + name)) {
+    return spare_root() + "/" + name;
   }
-  throw_errno(compose("cannot make the job's folder in {} or {}", home_root(), spare_root()),
+  throw_errno(compose("cannot make a folder in {} or {}", home_root(), spare_root()),
               "free some space there, or mend its permissions");
 }
 
-std::string find_writer_folder(const std::string& job_id, int index) {
+std::vector<int> attempts_in(const std::string& job_folder) {
+  constexpr std::string_view prefix = "attempt-";
+  std::vector<int> attempts;
+  for (const auto& name : list_folder(job_folder)) {
+    if (!name.starts_with(prefix)) continue;
+    if (const auto number = parse_integer(name.substr(prefix.size()))) {
+      attempts.push_back(static_cast<int>(*number));
+    }
+  }
+  std::ranges::sort(attempts);
+  return attempts;
+}
+
+std::string make_writer_folder(const Job& job, int index) {
   for (const auto& store : job_stores()) {
-    for (const auto& name : list_folder(store + "/" + job_id)) {
-      if (name.starts_with(writer_prefix(index))) return compose("{}/{}/{}", store, job_id, name);
+    const auto attempts = attempts_in(store + "/" + job.id);
+    if (attempts.empty() || attempts.back() <= job.attempt) continue;
+    throw Error(compose("job {} has had a later attempt than this one", job.id),
+                "resume it with a hostfile that has the hosts of its last attempt");
+  }
+  return make_store_folder(
+      compose("jobs/{}/{}{}", job.run(), writer_prefix(index), own_hostname()));
+}
+
+std::string job_folder_of(const std::string& writer_folder) {
+  return parent_folder(parent_folder(writer_folder));
+}
+
+std::string find_writer_folder(const std::string& run, int index) {
+  for (const auto& store : job_stores()) {
+    for (const auto& name : list_folder(store + "/" + run)) {
+      if (name.starts_with(writer_prefix(index))) return compose("{}/{}/{}", store, run, name);
     }
   }
   return {};

@@ -1,5 +1,6 @@
 #include "agent/store/listing.hpp"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -28,12 +29,44 @@ JobRecord read_record(const std::string& folder) {
   return record;
 }
 
-RecordView view_of(const std::string& job_id, const std::string& folder) {
-  RecordView view{.job_id = job_id, .local = written_here(split(folder, '/').back())};
+struct StoredJob {
+  std::string id;
+  Strings folders;  // One for each store.
+  int64_t touched_us = 0;
+};
+
+// A new attempt touches its job's folder, so a resumed job counts as new.
+std::vector<StoredJob> stored_jobs(const std::string& only_id) {
+  std::map<std::string, StoredJob> by_id;
+  for (const auto& store : job_stores()) {
+    for (const auto& id : list_folder(store)) by_id[id].folders.push_back(store + "/" + id);
+  }
+  const bool one_is_wanted = by_id.contains(only_id);
+  std::vector<StoredJob> jobs;
+  for (auto& [id, job] : by_id) {
+    if (one_is_wanted && id != only_id) continue;
+    job.id = id;
+    for (const auto& folder : job.folders) {
+      struct stat info{};
+      ::stat(folder.c_str(), &info);
+      job.touched_us = std::max<int64_t>(
+          job.touched_us, info.st_mtim.tv_sec * 1'000'000 + info.st_mtim.tv_nsec / 1000);
+    }
+    jobs.push_back(std::move(job));
+  }
+  std::ranges::sort(jobs, std::greater<>(), &StoredJob::touched_us);
+  return jobs;
+}
+
+RecordView view_of(const StoredJob& job, int attempt, const std::string& folder) {
+  RecordView view{.job_id = job.id,
+                  .attempt = attempt,
+                  .touched_us = job.touched_us,
+                  .local = written_here(split(folder, '/').back())};
   try {
     // A writer stores its last word before it exits. So look for it first, and read again, or a
     // job that ends between the two would seem lost.
-    view.alive = is_alive(job_id, read_record(folder).index);
+    view.alive = is_alive(run_name(job.id, attempt), read_record(folder).index);
     view.record = read_record(folder);
     view.progress = digest_metrics(read_last_lines(metrics_path(folder), recent_metrics));
   } catch (const Error& error) {
@@ -42,51 +75,47 @@ RecordView view_of(const std::string& job_id, const std::string& folder) {
   return view;
 }
 
-std::vector<RecordView> views_of(const std::string& job_id, Strings folders) {
-  // A folder without a record belongs to a writer that is just starting.
-  std::erase_if(folders, [](const auto& folder) { return !is_file(record_path(folder)); });
+std::vector<RecordView> views_of(const StoredJob& job) {
+  std::map<int, Strings> writers;
+  for (const auto& job_folder : job.folders) {
+    for (const int attempt : attempts_in(job_folder)) {
+      const std::string parent = run_name(job_folder, attempt);
+      for (const auto& name : list_folder(parent)) {
+        // A folder without a record belongs to a writer that is just starting.
+        const std::string folder = parent + "/" + name;
+        if (is_file(record_path(folder))) writers[attempt].push_back(folder);
+      }
+    }
+  }
+  if (writers.empty()) return {};
+  const auto& [attempt, folders] = *writers.rbegin();
   std::vector<RecordView> views;
   for (const auto& folder : folders) {
-    if (written_here(split(folder, '/').back())) views.push_back(view_of(job_id, folder));
+    if (written_here(split(folder, '/').back())) views.push_back(view_of(job, attempt, folder));
   }
   // The supervisor's sorts last.
-  if (views.empty() && !folders.empty()) views.push_back(view_of(job_id, folders.back()));
+  if (views.empty()) views.push_back(view_of(job, attempt, folders.back()));
   return views;
-}
-
-// An id starts with its second of creation and ends with a random part.
-std::string_view second_of(std::string_view job_id) {
-  return job_id.substr(0, job_id.rfind('-'));
 }
 
 }  // namespace
 
-bool is_alive(const std::string& job_id, int index) {
-  return holder_of(control_socket_name(job_id, index)) == ::geteuid();
+bool is_alive(const std::string& run, int index) {
+  return holder_of(control_socket_name(run, index)) == ::geteuid();
 }
 
 JobList list_jobs(const ListJobs& request) {
-  std::map<std::string, Strings, std::greater<>> job_folders;
-  for (const auto& store : job_stores()) {
-    for (const auto& id : list_folder(store)) job_folders[id].push_back(store + "/" + id);
-  }
-  const bool by_id = job_folders.contains(request.job);
-
+  // A job's program touches its folder too, so an older job can come first. The controller sorts
+  // by the records, and these spare ones let it.
+  constexpr int spare_jobs = 4;
   JobList list;
   int listed = 0;
-  for (const auto& [id, parents] : job_folders) {
-    if (by_id && id != request.job) continue;
-    if (request.most > 0 && listed >= request.most &&
-        second_of(id) != second_of(list.records.back().job_id)) {
-      break;
-    }
-    Strings folders;
-    for (const auto& parent : parents) {
-      for (const auto& name : list_folder(parent)) folders.push_back(parent + "/" + name);
-    }
-    auto views = views_of(id, std::move(folders));
+  for (const StoredJob& job : stored_jobs(request.job)) {
+    if (request.most > 0 && listed >= request.most + spare_jobs) break;
+    auto views = views_of(job);
     const bool wanted = std::ranges::any_of(views, [&](const RecordView& view) {
-      return by_id || request.job.empty() || (view.record && view.record->job.name == request.job);
+      return request.job.empty() || job.id == request.job ||
+             (view.record && view.record->job.name == request.job);
     });
     if (!wanted) continue;
     ++listed;

@@ -19,12 +19,6 @@ namespace {
 
 constexpr int64_t block_bytes = 65536;
 
-std::string read_range(const Fd& file, int64_t offset, int64_t count) {
-  std::string bytes(count, '\0');
-  bytes.resize(std::max<ssize_t>(0, ::pread(file.get(), bytes.data(), count, offset)));
-  return bytes;
-}
-
 int64_t start_of_last_lines(const Fd& file, int64_t size, int64_t count) {
   if (count == 0) return size;
   // In a file without line ends, stop where that many of our longest lines would have.
@@ -80,7 +74,7 @@ LogChunk read_chunk(const std::string& path, const LogCursor& cursor, const Read
 LogChunks read_logs(const ReadLogs& request) {
   LogChunks reply{.now_us = wall_clock_us()};
   const bool of_job = request.path.empty();
-  const std::string folder = of_job ? find_writer_folder(request.job_id, request.index) : "";
+  const std::string folder = of_job ? find_writer_folder(request.run, request.index) : "";
   for (const auto& cursor : request.cursors) {
     const std::string path =
         of_job ? log_path(folder, cursor.rank) : expand_home(request.path, home_folder());

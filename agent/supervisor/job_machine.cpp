@@ -60,7 +60,7 @@ void JobMachine::hear(const Report& report) {
       fail(report.index, Blame::host, report.cause);
       break;
     case News::stop_asked:
-      end_as(JobState::stopped);
+      end_as(JobState::stopped, report.grace_ms);
       break;
     case News::ranks_gone:
       keeper.phase = Phase::gone;
@@ -77,12 +77,13 @@ void JobMachine::lose_keeper(int index, const std::string& why) {
   advance();
 }
 
-void JobMachine::stop(const std::optional<Cause>& cause) {
+void JobMachine::stop(const StopJob& request) {
+  const std::optional<Cause>& cause = request.cause;
   if (cause && !is_ending()) {
     blame_ = Blame::host;
     cause_ = *cause;
   }
-  end_as(cause ? JobState::failed : JobState::stopped);
+  end_as(cause ? JobState::failed : JobState::stopped, request.grace_ms);
   advance();
 }
 
@@ -135,10 +136,11 @@ void JobMachine::fail(int index, Blame blame, Cause cause) {
   end_as(JobState::failed);
 }
 
-void JobMachine::end_as(JobState outcome) {
+void JobMachine::end_as(JobState outcome, int64_t grace_ms) {
   if (is_ending()) return;
   outcome_ = outcome;
-  orders_.push_back({every_keeper, {.action = Action::end_ranks}});
+  grace_ms_ = grace_ms;
+  orders_.push_back({every_keeper, {.action = Action::end_ranks, .grace_ms = grace_ms}});
 }
 
 void JobMachine::advance() {

@@ -31,7 +31,7 @@ public:
   // The keeper's link closed or fell silent.
   void lose_keeper(int index, const std::string& why);
   // With a cause, the job fails.
-  void stop(const std::optional<Cause>& cause);
+  void stop(const StopJob& request);
 
   // Time is up for keepers to join, for ranks to start, or for ranks to end.
   void expire_joining();
@@ -40,6 +40,7 @@ public:
 
   std::vector<Dispatch> take_orders() { return std::exchange(orders_, {}); }
   const JobStatus& status() const { return status_; }
+  Duration grace() const { return Duration(grace_ms_); }
   bool is_ending() const { return outcome_.has_value(); }
 
 private:
@@ -54,7 +55,7 @@ private:
 
   void on_rank_end(int index, const RankEnd& end);
   void fail(int index, Blame blame, Cause cause);
-  void end_as(JobState outcome);
+  void end_as(JobState outcome, int64_t grace_ms = short_grace_ms);
   void advance();
 
   Job job_;
@@ -63,6 +64,7 @@ private:
   int ranks_started_ = 0;
   int ranks_succeeded_ = 0;
   std::optional<JobState> outcome_;
+  int64_t grace_ms_ = 0;
   Blame blame_ = Blame::none;
   Cause cause_;
   JobStatus status_;

@@ -15,16 +15,15 @@ namespace {
 constexpr Duration greeting_limit = 8s;
 constexpr Duration joining_limit = 35s;
 constexpr Duration starting_limit = 180s;
-constexpr Duration ending_limit = grace_period + longest_silence;
 
 // Connects a JobMachine to the keepers, the clock and the disk.
 class Supervisor {
 public:
   explicit Supervisor(const StartSupervisor& request)
       : secret_(request.secret),
-        control_(claim_name(control_socket_name(request.job.id, supervisor_index))),
+        control_(claim_name(control_socket_name(request.job.run(), supervisor_index))),
         listener_(listen_tcp(request.address)),
-        folder_(make_writer_folder(request.job.id, supervisor_index)),
+        folder_(make_writer_folder(request.job, supervisor_index)),
         record_{.job = request.job, .index = supervisor_index},
         machine_(request.job),
         links_(request.job.hosts.size()) {
@@ -43,7 +42,7 @@ public:
     tasks.spawn(expire_after(joining_limit, &JobMachine::expire_joining));
     tasks.spawn(expire_after(starting_limit, &JobMachine::expire_starting));
     while (!machine_.is_ending()) co_await changed_.wait();
-    tasks.spawn(expire_after(ending_limit, &JobMachine::expire_ending));
+    tasks.spawn(expire_after(machine_.grace() + longest_silence, &JobMachine::expire_ending));
     while (!has_ended(record_.status.state)) co_await changed_.wait();
     // Each keeper hangs up once it has the final status.
     const Deadline deadline = after(5s);
@@ -51,8 +50,8 @@ public:
   }
 
 private:
-  void stop(const std::optional<Cause>& cause) {
-    machine_.stop(cause);
+  void stop(const StopJob& request) {
+    machine_.stop(request);
     carry_out_orders();
   }
 
@@ -151,7 +150,7 @@ private:
     caller->send(Done{});
     if (frame->kind == StopJob::kind) {
       co_await caller->flush();  // Stopping may be the last thing that we do.
-      stop(unpack<StopJob>(*frame).cause);
+      stop(unpack<StopJob>(*frame));
     } else {
       const auto request = unpack<StartDaemon>(*frame);
       send(request.index, {.action = Action::start_daemon, .daemon_arguments = request.arguments});

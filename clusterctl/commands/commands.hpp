@@ -20,6 +20,8 @@ Task<int> run_ps(Fleet& fleet, const Flags& flags);
 Task<int> run_status(Fleet& fleet, const Flags& flags);
 Task<int> run_wait(Fleet& fleet, const Flags& flags);
 Task<int> run_stop(Fleet& fleet, const Flags& flags);
+Task<int> run_resume(Fleet& fleet, const Flags& flags);
+Task<int> run_fetch(Fleet& fleet, const Flags& flags);
 
 // Parses the command line, runs the command, and shows any error.
 int run_command_line(int argc, const char* const* argv);

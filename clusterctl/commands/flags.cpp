@@ -4,6 +4,7 @@
 
 #include "clusterctl/commands/values.hpp"
 #include "common/model/enum_name.hpp"
+#include "common/model/requests.hpp"
 #include "common/model/trainer_options.hpp"
 #include "common/text/error.hpp"
 #include "common/text/printable.hpp"
@@ -22,6 +23,8 @@ public:
     declare_train();
     declare_tail();
     declare_job_commands();
+    declare_resume();
+    declare_fetch();
   }
 
   std::optional<Flags> parse(int argc, const char* const* argv) {
@@ -85,6 +88,17 @@ private:
         ->type_name("ENV");
   }
 
+  void add_launch_flags(CLI::App* app, const std::string& default_gpus) {
+    app->add_option("--gpus", flags_.train.gpus, "how many GPUs (default: " + default_gpus + ")")
+        ->type_name("N");
+    app->add_option("--procs", flags_.train.procs, "how many CPU ranks")
+        ->type_name("N")
+        ->excludes("--gpus");
+    app->add_flag("--detach", flags_.detach, "return once the job runs, and print its id");
+    app->add_flag("--dry-run", flags_.dry_run,
+                  "print the plan and the mpirun line, and start nothing");
+  }
+
   void add_job(CLI::App* app) {
     app->add_option("JOB", flags_.job, "an id or a name (default: the newest job)")->type_name("");
   }
@@ -100,21 +114,15 @@ private:
   }
 
   void declare_train() {
-    CLI::App* app = command(Verb::train, "train", "Check the hosts, plan a ResNet job, and run it",
-                            "train --gpus 64 --synthetic");
+    CLI::App* app =
+        command(Verb::train, "train", "Check the hosts, plan a training job, and run it",
+                "train --gpus 64 --synthetic");
     TrainRequest& train = flags_.train;
-    app->add_option("--gpus", train.gpus, "how many GPUs (default: every free one)")
-        ->type_name("N");
-    app->add_option("--procs", train.procs, "how many CPU ranks")
-        ->type_name("N")
-        ->excludes("--gpus");
-    app->add_flag("--synthetic", synthetic_, "train on random images");
+    add_launch_flags(app, "every free one");
     add_environment(app);
     app->add_option("--name", train.name, "a name to use in place of the job's id")
         ->type_name("NAME");
-    app->add_flag("--detach", flags_.detach, "return once the job runs, and print its id");
-    app->add_flag("--dry-run", flags_.dry_run,
-                  "print the plan and the mpirun line, and start nothing");
+
     repeatable(
         app->add_option("--interface", train.interfaces, "use only these interfaces or subnets"))
         ->delimiter(',')
@@ -125,6 +133,9 @@ private:
         ->type_name("TEXT");
 
     app->option_defaults()->group("Trainer");
+    app->add_option("--recipe", train.recipe,
+                    "standard, or large-batch (the default for real data from 128 GPUs on)")
+        ->type_name("NAME");
     for (const auto& option : trainer_options) {
       const std::string flag(option.name);
       const std::string help(option.help);
@@ -169,6 +180,27 @@ private:
     CLI::App* stop = command(Verb::stop, "stop", "End a job and all its processes", "stop nightly");
     add_job(stop);
     stop->add_flag("--dry-run", flags_.dry_run, "show the job that would be stopped");
+    stop->add_option("--grace", grace_s_,
+                     "seconds that ranks get to save a checkpoint (default: 10)")
+        ->type_name("SECONDS");
+  }
+
+  void declare_resume() {
+    CLI::App* app = command(Verb::resume, "resume", "Run a job on from its newest checkpoint",
+                            "resume nightly --detach");
+    add_job(app);
+    add_launch_flags(app, "as many as before");
+    app->add_flag_callback(
+        "--clear-log", [this] { flags_.train.trainer_options["--clear-log"]; },
+        "delete its checkpoints, and start afresh");
+  }
+
+  void declare_fetch() {
+    CLI::App* app = command(Verb::fetch, "fetch", "Copy a job's weights, metrics and logs here",
+                            "fetch nightly -o results");
+    add_job(app);
+    app->add_option("-o,--output", flags_.output, "the folder for them (default: ./JOB-ID)")
+        ->type_name("DIR");
   }
 
   void convert_fleet_options() {
@@ -179,26 +211,28 @@ private:
                        "give auto, libssh2 or ssh");
     }
     fleet.transport = *transport;
-    if (timeout_s_) {
-      const bool sensible = *timeout_s_ >= 0.1 && *timeout_s_ <= 86400;
-      if (!sensible)
-        throw InputError("--timeout: that is out of range", "give 0.1 to 86400 seconds");
-      fleet.timeout = Duration(static_cast<int64_t>(*timeout_s_ * 1000));
-    }
+    if (timeout_s_) fleet.timeout = parse_seconds("--timeout", *timeout_s_, 0.1);
     if (!fleet.ssh_config.empty()) check_readable("--ssh-config", fleet.ssh_config);
     for (const auto& file : fleet.identity_files) check_readable("--identity", file);
   }
 
-  void convert_train_options() {
-    TrainRequest& train = flags_.train;
-    if (!synthetic_) throw InputError("train needs to know its data", "add --synthetic");
-    const int ranks = train.gpus.value_or(train.procs.value_or(1));
+  void check_rank_count() const {
+    const int ranks = flags_.train.gpus.value_or(flags_.train.procs.value_or(1));
     if (ranks < 1 || ranks > most_ranks) {
       throw InputError(compose("{} is not a number of ranks", ranks),
                        compose("give 1 to {}", most_ranks));
     }
+  }
+
+  void convert_train_options() {
+    TrainRequest& train = flags_.train;
+    Variables& options = train.trainer_options;
     check_job_name(train.name);
-    check_trainer_options(train.trainer_options);
+    check_trainer_options(options);
+    check_recipe(train.recipe);
+    if (options.contains("--data")) options["--data"] = absolute_if_here(options["--data"]);
+    if (options.contains("--weights"))
+      train.weights_source = absolute_if_here(options["--weights"]);
     train.environment = flags_.environment;
     train.variables = parse_assignments(assignments_);
     train.mpi_options = parse_quoted_words("--mpi-options", mpi_options_);
@@ -209,6 +243,8 @@ private:
     flags_.environment = resolve_environment(flags_.environment);
     flags_.last_lines = parse_line_count(lines_);
     flags_.ranks = parse_ranks(ranks_);
+    flags_.grace = parse_seconds("--grace", grace_s_, 0);
+    check_rank_count();
     if (flags_.verb == Verb::train) convert_train_options();
   }
 
@@ -218,7 +254,7 @@ private:
   Flags flags_;
   std::optional<double> timeout_s_;
   std::string transport_ = "auto";
-  bool synthetic_ = false;
+  double grace_s_ = default_grace_ms / 1000.0;
   Strings assignments_;
   std::string mpi_options_;
   std::string lines_ = "100";

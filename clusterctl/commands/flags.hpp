@@ -7,7 +7,7 @@
 
 namespace clusterctl {
 
-enum class Verb { check, train, tail, ps, status, wait, stop };
+enum class Verb { check, train, tail, ps, status, wait, stop, resume, fetch };
 
 struct Flags {
   Verb verb = Verb::check;
@@ -17,11 +17,11 @@ struct Flags {
   bool verbose = false;
   bool dry_run = false;
   std::string environment;  // check and train
-  std::string job;          // tail, status, wait and stop
+  std::string job;          // every command that acts on a job
 
   bool details = false;  // check
 
-  TrainRequest train;
+  TrainRequest train;  // For resume, only what it changes.
   bool detach = false;
 
   std::optional<int64_t> last_lines;  // tail; none for all
@@ -32,7 +32,9 @@ struct Flags {
   std::string pattern;
   std::string file;
 
-  bool all = false;  // ps
+  bool all = false;    // ps
+  Duration grace{};    // stop
+  std::string output;  // fetch
 };
 
 // Nothing when it has printed the help or the version. Throws InputError.

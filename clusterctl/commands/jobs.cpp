@@ -12,7 +12,7 @@ constexpr int usual_listing = 20;
 
 Task<JobView> find_named_job(Fleet& fleet, const Flags& flags) {
   JobSearch search = co_await find_job(fleet, flags.job);
-  search.jobs.resize(1);
+
   show_gaps(search);
   co_return std::move(search.jobs.front());
 }
@@ -60,7 +60,7 @@ Task<int> run_stop(Fleet& fleet, const Flags& flags) {
   if (!job.has_processes && has_ended(job.status.state)) {
     Console::messages().line("the job had already ended");
   } else if (!flags.dry_run) {
-    job = co_await stop_job(fleet, job);
+    job = co_await stop_job(fleet, job, flags.grace);
   }
   show(job, flags);
   co_return exit_success;

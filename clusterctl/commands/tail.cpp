@@ -16,7 +16,7 @@ Task<int> run_tail(Fleet& fleet, const Flags& flags) {
     const JobSearch search = co_await find_job(fleet, flags.job);
     const JobView& job = search.jobs.front();
     show_gaps(search);
-    request.job_id = job.job.id;
+    request.run = job.job.run();
     request.hosts = job_sources(job.job, job.places, filter);
     if (const auto absent = std::ranges::count(job.places, std::optional<size_t>()); absent > 0) {
       show_notice(

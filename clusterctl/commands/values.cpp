@@ -58,11 +58,29 @@ Strings parse_quoted_words(const std::string& flag, std::string_view text) {
   return std::move(*found);
 }
 
+std::string absolute_if_here(const std::string& path) {
+  const bool is_relative = !path.empty() && !path.starts_with('/') && !path.starts_with('~');
+  if (!is_relative || !(is_folder(path) || is_file(path))) return path;
+  return std::filesystem::absolute(path).lexically_normal();
+}
+
 std::string resolve_environment(const std::string& name) {
   if (name == "conda:") throw InputError("--env: conda: needs a name", "write it like conda:train");
-  const bool is_relative_path = !name.empty() && !name.starts_with('/') && !name.starts_with('~');
-  if (!is_relative_path || !(is_folder(name) || is_file(name))) return name;
-  return std::filesystem::absolute(name).lexically_normal();
+  return absolute_if_here(name);
+}
+
+std::chrono::milliseconds parse_seconds(const std::string& flag, double seconds, double least) {
+  constexpr double day = 86400;
+  const bool sensible = seconds >= least && seconds <= day;  // Not so for NaN.
+  if (!sensible) {
+    throw InputError(flag + ": that is out of range", compose("give {} to {} seconds", least, day));
+  }
+  return std::chrono::milliseconds(static_cast<int64_t>(seconds * 1000));
+}
+
+void check_recipe(const std::string& name) {
+  if (name.empty() || name == "standard" || name == "large-batch") return;
+  throw InputError(compose("--recipe: '{}' is not a recipe", name), "give standard or large-batch");
 }
 
 void check_job_name(const std::string& name) {
@@ -79,13 +97,8 @@ void check_trainer_options(const Variables& options) {
     if (given == options.end() || option.value_name.empty()) continue;
     if (const auto reason = refuse_value(option, given->second)) throw InputError(*reason);
   }
-  for (const auto& exclusive :
-       {Strings{"--epochs", "--steps", "--seconds"}, Strings{"--larc", "--no-larc"}}) {
-    Strings given = exclusive;
-    std::erase_if(given, [&](const auto& flag) { return !options.contains(flag); });
-    if (given.size() > 1)
-      throw InputError(join(given, " and ") + " contradict each other", "keep one");
-  }
+  const auto given = [&](std::string_view flag) { return options.contains(std::string(flag)); };
+  if (const auto clash = refuse_together(given)) throw InputError(clash->cause, clash->fix);
 }
 
 void check_readable(const std::string& flag, const std::string& path) {

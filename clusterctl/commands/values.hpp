@@ -1,6 +1,8 @@
 // Checks and conversions of single flags' values. All throw InputError.
 #pragma once
 
+#include <chrono>
+
 #include "common/model/job.hpp"
 #include "common/text/strings.hpp"
 
@@ -15,8 +17,13 @@ Variables parse_assignments(const Strings& assignments);
 // Splits at white space outside quotes.
 Strings parse_quoted_words(const std::string& flag, std::string_view text);
 // A relative path that exists here is made absolute, as it would be on a shared filesystem.
+std::string absolute_if_here(const std::string& path);
 std::string resolve_environment(const std::string& name);
 
+// From `least` seconds to a day.
+std::chrono::milliseconds parse_seconds(const std::string& flag, double seconds, double least);
+
+void check_recipe(const std::string& name);
 void check_job_name(const std::string& name);
 void check_trainer_options(const Variables& options);
 void check_readable(const std::string& flag, const std::string& path);

@@ -75,6 +75,7 @@ Task<JobSearch> list_jobs(Fleet& fleet, int most) {
 Task<JobSearch> find_job(Fleet& fleet, std::string id_or_name) {
   Search search(fleet, {.job = id_or_name, .most = 1});
   JobSearch found = co_await search.run(every_place(fleet), true);
+  if (found.jobs.size() > 1) found.jobs.resize(1);
   if (!found.jobs.empty()) co_return found;
 
   const std::string none =

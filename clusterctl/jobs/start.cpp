@@ -22,8 +22,11 @@ Task<> start_keeper(Fleet& fleet, size_t host, StartKeeper request, std::optiona
 
 }  // namespace
 
-Job new_job(const Plan& plan, const std::string& name) {
-  Job job{.name = name, .created_us = wall_clock_us(), .command = plan.command};
+Job new_job(const Plan& plan) {
+  Job job{.name = plan.request.name,
+          .created_us = wall_clock_us(),
+          .command = plan.command,
+          .request = plan.request};
   // In UTC, so that ids sort by age wherever they were made.
   const time_t seconds = job.created_us / 1'000'000;
   tm utc{};
@@ -34,7 +37,14 @@ Job new_job(const Plan& plan, const std::string& name) {
   return job;
 }
 
-Task<> start_job(Fleet& fleet, const Plan& plan, const Job& job, std::string environment) {
+Job next_attempt(const Plan& plan, const Job& earlier) {
+  Job job = new_job(plan);
+  job.id = earlier.id;
+  job.attempt = earlier.attempt + 1;
+  return job;
+}
+
+Task<> start_job(Fleet& fleet, const Plan& plan, const Job& job) {
   const PlannedHost& first = plan.hosts.front();
   const StartSupervisor supervisor{job, first.spec.address, to_hex(random_bytes(secret_bytes))};
   const Listening link =
@@ -46,7 +56,7 @@ Task<> start_job(Fleet& fleet, const Plan& plan, const Job& job, std::string env
     StartKeeper keeper{.job = job,
                        .index = i,
                        .host = plan.hosts[i].spec,
-                       .environment = environment,
+
                        .supervisor_address = supervisor.address,
                        .supervisor_port = link.port,
                        .secret = supervisor.secret};
@@ -60,7 +70,7 @@ Task<> start_job(Fleet& fleet, const Plan& plan, const Job& job, std::string env
   if (!failure) co_return;
 
   const Error error(failure->host + ": " + failure->message, failure->fix);
-  const StopJob stop{job.id, failure};
+  const StopJob stop{.job_id = job.id, .attempt = job.attempt, .cause = failure};
   try {
     co_await fleet.ask(first.host, stop);
   } catch (const Error&) {

@@ -6,10 +6,12 @@
 namespace clusterctl {
 
 // The job that `plan` describes, with a fresh id.
-Job new_job(const Plan& plan, const std::string& name);
+Job new_job(const Plan& plan);
+// The same, with the id of `earlier`.
+Job next_attempt(const Plan& plan, const Job& earlier);
 
 // Starts the supervisor, then every keeper. From then on the job needs us no more. If a keeper
 // cannot start, the job is ended and Error is thrown.
-Task<> start_job(Fleet& fleet, const Plan& plan, const Job& job, std::string environment);
+Task<> start_job(Fleet& fleet, const Plan& plan, const Job& job);
 
 }  // namespace clusterctl

@@ -47,7 +47,12 @@ void find_places(JobView& job, const Sightings& sightings,
 
 JobView view_job(const std::string& id, Sightings sightings,
                  const std::map<std::string, size_t>& place_of) {
-  JobView job{.job = {.id = id}, .status = {.state = JobState::lost}};
+  const RecordView& last =
+      std::ranges::max(sightings, {}, [](const Sighting* one) { return one->view.attempt; })->view;
+  std::erase_if(sightings, [&](const Sighting* one) { return one->view.attempt < last.attempt; });
+  JobView job{.job = {.id = id, .attempt = last.attempt},
+              .status = {.state = JobState::lost},
+              .started_us = last.touched_us};
   for (const Sighting* one : sightings) {
     const bool told = std::ranges::any_of(
         job.damage, [&](const auto& line) { return line.ends_with(one->view.damage); });
@@ -59,6 +64,7 @@ JobView view_job(const std::string& id, Sightings sightings,
   if (sightings.empty()) return job;
 
   job.job = sightings.front()->view.record->job;
+  job.started_us = job.job.created_us;
   std::set<int> ranks_seen;
   for (const Sighting* one : sightings) {
     job.has_processes |= one->view.alive;
@@ -76,6 +82,10 @@ JobView view_job(const std::string& id, Sightings sightings,
 
 }  // namespace
 
+bool is_job_id(std::string_view text) {
+  return !text.empty() && text.find_first_not_of("0123456789abcdef-") == std::string_view::npos;
+}
+
 std::vector<JobView> view_jobs(const std::vector<Sighting>& sightings, const Strings& host_names) {
   std::map<std::string, size_t> place_of;
   for (size_t i = 0; i < host_names.size(); ++i) place_of[host_names[i]] = i;
@@ -84,10 +94,7 @@ std::vector<JobView> view_jobs(const std::vector<Sighting>& sightings, const Str
 
   std::vector<JobView> jobs;
   for (const auto& [id, of_job] : by_id) jobs.push_back(view_job(id, of_job, place_of));
-  // An id begins with the second of its creation, which is all that a damaged record still tells.
-  std::ranges::sort(jobs, std::greater<>(), [](const JobView& view) {
-    return std::pair(view.job.id.substr(0, view.job.id.rfind('-')), view.job.created_us);
-  });
+  std::ranges::sort(jobs, std::greater<>(), &JobView::started_us);
   return jobs;
 }
 

@@ -16,6 +16,7 @@ struct JobView {
   Job job;  // Has only an id when every record is damaged.
   JobStatus status;
   std::optional<Progress> progress;
+  int64_t started_us = 0;  // As nearly as damaged records still tell.
   bool has_processes = false;
   bool confirmed = false;  // One of its own hosts answered, so `status` is more than hearsay.
   // For each of `job.hosts`, its place in the fleet, if it is there.
@@ -24,7 +25,10 @@ struct JobView {
   Strings damage;
 };
 
-// Newest first. `host_names` are the fleet's.
+// Whether a host's word for an id has the form of ours, and so can name a folder.
+bool is_job_id(std::string_view text);
+
+// Each job's last attempt, the newest first. `host_names` are the fleet's.
 std::vector<JobView> view_jobs(const std::vector<Sighting>& sightings, const Strings& host_names);
 
 }  // namespace clusterctl

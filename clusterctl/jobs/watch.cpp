@@ -44,6 +44,8 @@ Task<JobView> watch(Fleet& fleet, JobView job, bool until_gone) {
   for (Duration pause = 10ms;;
        pause = std::min<Duration>(pause * 3 / 2, until_gone ? 500ms : 100ms)) {
     JobSearch found = co_await look_again(fleet, job, first_host_answers);
+    std::erase_if(found.jobs,
+                  [&](const JobView& view) { return view.job.attempt < job.job.attempt; });
     if (!found.jobs.empty() && !found.jobs.front().job.hosts.empty()) {
       auto places = std::move(job.places);
       job = std::move(found.jobs.front());
@@ -86,16 +88,17 @@ Task<JobView> wait_until_gone(Fleet& fleet, JobView job) {
   return watch(fleet, std::move(job), true);
 }
 
-Task<JobView> stop_job(Fleet& fleet, JobView job) {
+Task<JobView> stop_job(Fleet& fleet, JobView job, Duration grace) {
+  const StopJob request{job.job.id, job.job.attempt, grace.count()};
+  const Duration limit = grace + longest_stop;
   TaskGroup requests;
-  for (const size_t place : places_of(job))
-    requests.spawn(ask_to_stop(fleet, place, {job.job.id, {}}));
+  for (const size_t place : places_of(job)) requests.spawn(ask_to_stop(fleet, place, request));
   // Briefly, so that the watch below reuses these connections.
   co_await requests.join(after(1s));
   try {
-    co_return co_await within(longest_stop, wait_until_gone(fleet, job));
+    co_return co_await within(limit, wait_until_gone(fleet, job));
   } catch (const Timeout&) {
-    throw Error(compose("job {} has not stopped after {} s", job.job.id, in_seconds(longest_stop)),
+    throw Error(compose("job {} has not stopped after {} s", job.job.id, in_seconds(limit)),
                 "run clusterctl check to see which of its hosts are down or stuck");
   }
 }

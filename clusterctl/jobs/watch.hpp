@@ -10,6 +10,6 @@ Task<JobView> wait_until_started(Fleet& fleet, JobView job);
 Task<JobView> wait_until_gone(Fleet& fleet, JobView job);
 
 // Asks the job to stop, through any of its hosts, and waits until it is gone.
-Task<JobView> stop_job(Fleet& fleet, JobView job);
+Task<JobView> stop_job(Fleet& fleet, JobView job, Duration grace);
 
 }  // namespace clusterctl

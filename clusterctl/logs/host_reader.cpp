@@ -67,7 +67,7 @@ Task<> HostReader::run() {
 Task<bool> HostReader::read_once() {
   const TailRequest& wanted = state_.request;
   // A pattern's last matches may lie anywhere in the file.
-  ReadLogs request{.job_id = wanted.job_id,
+  ReadLogs request{.run = wanted.run,
                    .index = host_.index,
                    .path = wanted.path,
                    .last_lines = wanted.filter && wanted.path.empty() && wanted.last_lines != 0

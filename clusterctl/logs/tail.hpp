@@ -13,7 +13,7 @@ struct TailHost {
 };
 
 struct TailRequest {
-  std::string job_id;  // Either this or `path`.
+  std::string run;  // One attempt of a job. Either this or `path`.
   std::string path;
   std::vector<TailHost> hosts;
   std::optional<int64_t> last_lines;  // In all for a job, on each host for a file. None for all.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <set>
 
 #include "clusterctl/inventory/ranges.hpp"
 #include "common/text/error.hpp"
@@ -164,11 +165,44 @@ Placement place_ranks(const Reports& reports, const TrainRequest& request) {
   if (((wanted && left > 0) || placement.shares.empty()) && !sickness_explains) {
     refuse_as_too_few(placement, wanted, passed_over.lines());
   }
-  placement.gpus_passed_over = passed_over.lines();
+  placement.passed_over = passed_over.lines();
   placement.reason = wanted              ? "hosts filled in order"
                      : placement.on_gpus ? "no count given, so every free GPU"
                                          : "no count given and no GPU found, so every slot";
   return placement;
+}
+
+Placement place_again(const Reports& reports, const TrainRequest& request, const Job& earlier,
+                      const std::vector<std::optional<size_t>>& places) {
+  Reports candidates;
+  std::vector<size_t> place_of;
+  std::set<size_t> considered;
+  Stories sick;
+  const auto consider = [&](size_t place, std::optional<int> ranks) {
+    if (!considered.insert(place).second) return;
+    if (const Finding* trouble = disqualifier(reports[place], request.gpus.has_value())) {
+      sick.add(reports[place].name, trouble->message);
+      return;
+    }
+    place_of.push_back(place);
+    candidates.push_back(reports[place]);
+    if (ranks && request.procs == earlier.ranks()) candidates.back().slots = ranks;
+  };
+  for (size_t i = 0; i < places.size(); ++i) {
+    if (places[i]) consider(*places[i], earlier.hosts.at(i).ranks);
+  }
+  for (size_t place = 0; place < reports.size(); ++place) consider(place, {});
+
+  const Strings stories = sick.lines();
+  try {
+    Placement placement = place_ranks(candidates, request);
+    for (auto& share : placement.shares) share.host = place_of[share.host];
+    placement.passed_over.insert(placement.passed_over.end(), stories.begin(), stories.end());
+    placement.reason = "its earlier hosts first";
+    return placement;
+  } catch (const Error& error) {
+    throw Error(error.what() + (stories.empty() ? "" : "\n" + join(stories, "\n")), error.fix());
+  }
 }
 
 }  // namespace clusterctl

@@ -3,6 +3,7 @@
 
 #include "clusterctl/findings/report.hpp"
 #include "clusterctl/plan/request.hpp"
+#include "common/model/data_requests.hpp"
 
 namespace clusterctl {
 
@@ -19,14 +20,20 @@ struct Placement {
   // Hosts in bad health that the job would have used, had they been well. No job starts while there
   // are any: the user decides whether to go on without them.
   Reports in_the_way;
-  Strings gpus_passed_over;  // Where, and why.
+  Strings passed_over;  // Where, and why.
   std::string reason;
+  std::optional<DataSummary> data;  // Once it has been checked.
 
   int ranks() const;
 };
 
 // Fills hosts in order. Throws Error, saying where the rest went, when there is too little room.
 Placement place_ranks(const Reports& reports, const TrainRequest& request);
+
+// The same for a job's next attempt. Its earlier hosts, at `places` in the fleet, come first and
+// keep their shares, since they hold the checkpoints. Hosts in bad health are passed over.
+Placement place_again(const Reports& reports, const TrainRequest& request, const Job& earlier,
+                      const std::vector<std::optional<size_t>>& places);
 
 // Why a job cannot have this GPU; empty when it can.
 std::string why_taken(const Gpu& gpu);

@@ -12,10 +12,13 @@ namespace clusterctl {
 namespace {
 
 Strings trainer_command(const Placement& placement, const Recipe& recipe) {
-  Strings command = {
-      std::string(trainer_program),       "--synthetic",  "--device",
-      placement.on_gpus ? "cuda" : "cpu", "--world-size", std::to_string(placement.ranks())};
+  Strings command = {std::string(trainer_program), "--device", placement.on_gpus ? "cuda" : "cpu",
+                     "--world-size", std::to_string(placement.ranks())};
   for (const auto& [flag, value] : recipe.options) {
+    if (value.starts_with("--")) {
+      command.push_back(flag + "=" + value);
+      continue;
+    }
     command.push_back(flag);
     if (!value.empty()) command.push_back(value);
   }
@@ -69,8 +72,7 @@ void explain(Plan& plan, const Placement& placement, const Network& network,
   plan.choices.push_back(
       {"ranks", compose("{}: {}", counted(plan.ranks, plan.on_gpus ? "GPU" : "CPU rank"), spread),
        placement.reason});
-  for (const auto& story : placement.gpus_passed_over)
-    plan.choices.push_back({"skipped", story, ""});
+  for (const auto& story : placement.passed_over) plan.choices.push_back({"skipped", story, ""});
   const std::string interfaces =
       by_host(plan.hosts, false, [](const PlannedHost& host) { return host.spec.interface; });
   plan.choices.push_back({"network", compose("{} ({})", interfaces, network.name), network.reason});
@@ -139,7 +141,10 @@ Plan make_plan(const Placement& placement, const Network& network, const TrainRe
             .command = trainer_command(placement, recipe),
             .mpirun_arguments = launch.arguments,
             .mpi_hostfile = launch.hostfile,
+            .request = request,
             .reports = placement.reports};
+  plan.request.trainer_options = recipe.options;
+  (placement.on_gpus ? plan.request.gpus : plan.request.procs) = placement.ranks();
   plan.mpirun_arguments.emplace_back(rank_program);
   plan.mpirun_arguments.insert(plan.mpirun_arguments.end(), plan.command.begin(),
                                plan.command.end());

@@ -18,11 +18,12 @@ struct Plan {
   std::vector<PlannedHost> hosts;
   int ranks = 0;
   bool on_gpus = false;
-  int batch_size = 0;
+  std::optional<int> batch_size;  // None when the trainer is to find the largest.
   bool larc = false;
   Strings command;           // Each rank's.
   Strings mpirun_arguments;  // Ends with `command`.
   std::string mpi_hostfile;
+  TrainRequest request;  // With every choice filled in.
   std::vector<Choice> choices;
   Reports reports;  // Of the hosts that it uses.
 

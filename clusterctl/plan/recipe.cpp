@@ -7,18 +7,24 @@ namespace {
 
 constexpr int64_t large_gpu_mib = 15'000;
 constexpr int ranks_for_larc = 128;
-constexpr int cpu_batch = 8;
+constexpr int synthetic_cpu_batch = 8;
+constexpr int real_cpu_batch = 32;  // BatchNorm learns poorly from fewer.
 
 std::string option(const Variables& options, const std::string& flag, const std::string& fallback) {
   const auto given = options.find(flag);
   return given != options.end() ? given->second : fallback;
 }
 
+bool is_large(const Placement& placement) {
+  return placement.on_gpus && placement.ranks() >= ranks_for_larc;
+}
+
 // An estimate, not a measurement: the activations kept for the backward pass of one 224-pixel image
 // in 16 bits, and a fixed part for the CUDA context, NCCL, weights and workspaces.
 double estimated_mib(const Variables& options, int batch) {
   static const std::map<std::string, double> image_mib = {
-      {"resnet18", 14}, {"resnet34", 19}, {"resnet50", 46}, {"resnet101", 68}, {"resnet152", 96}};
+      {"resnet18", 14},  {"resnet34", 19},      {"resnet50", 46},     {"resnet101", 68},
+      {"resnet152", 96}, {"squeezenet1_0", 23}, {"squeezenet1_1", 14}};
   constexpr double fixed_mib = 1800;
   const double area = std::pow(std::stod(option(options, "--image-size", "224")) / 224, 2);
   const double width = option(options, "--precision", "") == "fp32" ? 2 : 1;
@@ -48,59 +54,127 @@ std::pair<int, std::string> batch_for_gpus(const Placement& placement, const Var
                          large ? "above" : "not above", large_gpu_mib)};
 }
 
+void describe_inputs(const Placement& placement, const TrainRequest& request, Recipe& recipe) {
+  if (const auto& data = placement.data) {
+    recipe.choices.push_back(
+        {"data",
+         compose("{} of {} classes, {} to validate", counted(data->images, "image"), data->classes,
+                 data->validation_images),
+         option(recipe.options, "--data", "")});
+    for (const auto& note : data->notes) recipe.choices.push_back({"", note, ""});
+  }
+  if (!request.weights_source.empty()) {
+    recipe.choices.push_back(
+        {"weights", option(recipe.options, "--model", "resnet50"), request.weights_source});
+  }
+}
+
 void choose_batch(const Placement& placement, Recipe& recipe) {
-  std::pair<int, std::string> batch = {cpu_batch, "the default for CPU ranks"};
-  if (recipe.options.contains("--batch-size")) {
-    batch = {std::stoi(recipe.options["--batch-size"]), "as asked"};
+  const std::string asked = option(recipe.options, "--batch-size", "");
+  if (asked == "max") {
+    recipe.choices.push_back({"batch", "the largest that fits", "as asked"});
+    return;
+  }
+  const bool is_real = recipe.options.contains("--data");
+  std::pair<int, std::string> batch = {is_real ? real_cpu_batch : synthetic_cpu_batch,
+                                       "the default for CPU ranks"};
+  if (!asked.empty()) {
+    batch = {std::stoi(asked), "as asked"};
   } else if (placement.on_gpus) {
     batch = batch_for_gpus(placement, recipe.options);
+  }
+  const int64_t batches =
+      placement.ranks() * std::stoll(option(recipe.options, "--accumulate", "1"));
+  if (asked.empty() && placement.data && batch.first * batches > placement.data->images) {
+    batch = {static_cast<int>(std::max<int64_t>(2, placement.data->images / batches)),
+             "the data fills no more"};
   }
   recipe.batch_size = batch.first;
   recipe.options["--batch-size"] = std::to_string(batch.first);
   recipe.choices.push_back(
-      {"batch",
-       compose("{} a rank, {} in all", batch.first, int64_t{batch.first} * placement.ranks()),
-       batch.second});
+      {"batch", compose("{} a rank, {} in all", batch.first, batch.first * batches), batch.second});
 }
 
-void choose_larc(const Placement& placement, Recipe& recipe) {
+// AWS's settings for 256 GPUs, wherever the user gave none. Returns whether they are used.
+bool choose_large_batch(const Placement& placement, const TrainRequest& request, Recipe& recipe) {
   Variables& options = recipe.options;
-  const bool large_job = placement.on_gpus && placement.ranks() >= ranks_for_larc;
+  const bool is_real = options.contains("--data");
+  const bool asked = !request.recipe.empty();
+  if (asked ? request.recipe != "large-batch" : !is_real || !is_large(placement)) return false;
+  options.insert(
+      {{"--momentum", "0.977"}, {"--weight-decay", "0.0005"}, {"--lr-decay", "linear_cosine"}});
+  if (is_real) options.try_emplace("--augment", "strong");
+  recipe.choices.push_back(
+      {"recipe",
+       compose("large-batch: momentum {}, decay {}, {}", options["--momentum"],
+               options["--weight-decay"], options["--lr-decay"]),
+       asked ? "as asked" : compose("it is used from {} GPUs on", ranks_for_larc)});
+  return true;
+}
+
+void choose_larc(const Placement& placement, const TrainRequest& request, Recipe& recipe) {
+  Variables& options = recipe.options;
+  const bool by_default =
+      request.recipe.empty() ? is_large(placement) : request.recipe == "large-batch";
   const bool asked = options.contains("--larc") || options.contains("--no-larc");
-  if (large_job) options.try_emplace("--loss-scale", "256");
-  if (large_job && !asked) options["--larc"];
+  if (by_default) options.try_emplace("--loss-scale", "256");
+  if (by_default && !asked) options["--larc"];
   recipe.larc = options.contains("--larc");
   const std::string scale = option(options, "--loss-scale", "");
   recipe.choices.push_back(
       {"LARC", (recipe.larc ? "on" : "off") + (scale.empty() ? "" : ", loss scale " + scale),
-       asked ? "as asked" : compose("it is used from {} GPUs on", ranks_for_larc)});
+       asked || !request.recipe.empty() ? "as asked"
+                                        : compose("it is used from {} GPUs on", ranks_for_larc)});
+}
+
+struct Length {
+  std::string unit;
+  std::string count;
+  std::string reason;
+};
+
+Length length_of(const Placement& placement, const Variables& options) {
+  for (const std::string unit : {"epochs", "steps", "seconds"}) {
+    if (options.contains("--" + unit)) return {unit, options.at("--" + unit), "as asked"};
+  }
+  if (!options.contains("--data")) {
+    return placement.on_gpus ? Length{"epochs", "5", "the default for synthetic data on GPUs"}
+                             : Length{"seconds", "60", "the default for synthetic data on CPUs"};
+  }
+  return options.contains("--weights") ? Length{"epochs", "15", "the default for fine-tuning"}
+                                       : Length{"epochs", "90", "the default for real data"};
 }
 
 void choose_length(const Placement& placement, Recipe& recipe) {
-  const auto length = [&]() -> std::string {
-    for (const std::string unit : {"epochs", "steps", "seconds"}) {
-      const std::string count = option(recipe.options, "--" + unit, "");
-      if (!count.empty())
-        return count + " " + (count == "1" ? unit.substr(0, unit.size() - 1) : unit);
-    }
-    return {};
-  };
-  const bool asked = !length().empty();
-  if (!asked && placement.on_gpus) recipe.options["--epochs"] = "5";
-  if (!asked && !placement.on_gpus) recipe.options["--seconds"] = "60";
-  recipe.choices.push_back({"length", length(),
-                            asked ? "as asked"
-                                  : compose("the default for synthetic data on {}",
-                                            placement.on_gpus ? "GPUs" : "CPUs")});
+  auto [unit, count, reason] = length_of(placement, recipe.options);
+  recipe.options["--" + unit] = count;
+  if (count == "1") unit.pop_back();
+  recipe.choices.push_back({"length", count + " " + unit, reason});
+}
+
+// A run shorter than the recipe's 90 epochs warms up for the same share of itself.
+void choose_warm_up(int epochs_of_90, Recipe& recipe) {
+  Variables& options = recipe.options;
+  if (!options.contains("--data") || !options.contains("--epochs") ||
+      options.contains("--weights") || options.contains("--warmup-epochs")) {
+    return;
+  }
+  const double epochs = epochs_of_90 * std::min(1.0, std::stod(options["--epochs"]) / 90);
+  options["--warmup-epochs"] = compose("{:.3g}", epochs);
+  recipe.choices.push_back({"warm-up", options["--warmup-epochs"] + " epochs",
+                            compose("the recipe has {} in 90", epochs_of_90)});
 }
 
 }  // namespace
 
 Recipe choose_recipe(const Placement& placement, const TrainRequest& request) {
   Recipe recipe{.options = request.trainer_options};
+  describe_inputs(placement, request, recipe);
   choose_batch(placement, recipe);
-  choose_larc(placement, recipe);
+  const bool large_batch = choose_large_batch(placement, request, recipe);
+  choose_larc(placement, request, recipe);
   choose_length(placement, recipe);
+  choose_warm_up(large_batch ? 5 : 10, recipe);
   return recipe;
 }
 

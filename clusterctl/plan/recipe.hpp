@@ -1,4 +1,4 @@
-// The trainer's settings that depend on the hardware.
+// The trainer's settings that depend on the hardware and the data.
 #pragma once
 
 #include "clusterctl/plan/placement.hpp"
@@ -7,7 +7,7 @@ namespace clusterctl {
 
 struct Recipe {
   Variables options;  // The user's, and ours where the user gave none.
-  int batch_size = 0;
+  std::optional<int> batch_size;
   bool larc = false;
   std::vector<Choice> choices;
 };

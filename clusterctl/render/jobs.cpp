@@ -37,6 +37,7 @@ std::string progress_text(const Progress& progress) {
   std::string text = "step " + step_text(progress);
   if (progress.loss) text += compose(", loss {:.4g}", *progress.loss);
   if (progress.images_per_second) text += compose(", {:.1f} images/s", *progress.images_per_second);
+  if (progress.top1) text += compose(", top-1 {:.2f}%", 100 * *progress.top1);
   return text;
 }
 
@@ -121,11 +122,28 @@ void show_status(const Console& console, const JobView& view) {
   }
   if (!job.hosts.empty()) {
     add("ranks", {compose("{} on {}", job.ranks(), hosts_of(job))});
+    add("restarts", {job.attempt > 0 ? std::to_string(job.attempt) : ""});
     add("started", {local_time(job.created_us, "%F %T")});
     add("time", {run_time(view)});
   }
   if (view.progress) add("progress", {progress_text(*view.progress)});
   show_table(console, rows, false);
+}
+
+void show_fetched(const std::string& folder, const Fetched& fetched) {
+  std::vector<Row> rows;
+  int64_t logs = 0;
+  for (const FetchedFile& file : fetched.files) {
+    if (file.name.starts_with("logs/")) {
+      ++logs;
+      continue;
+    }
+    std::string about = file.step ? compose("step {}", *file.step) : "";
+    if (file.top1) about += compose(", top-1 {:.2f}%", 100 * *file.top1);
+    rows.push_back({{folder + "/" + file.name}, {about}});
+  }
+  if (logs > 0) rows.push_back({{folder + "/logs/"}, {counted(logs, "file")}});
+  show_table(Console::results(), rows, false);
 }
 
 void show_gaps(const JobSearch& search) {

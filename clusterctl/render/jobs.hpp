@@ -3,6 +3,7 @@
 #include "clusterctl/jobs/find.hpp"
 #include "clusterctl/plan/plan.hpp"
 #include "clusterctl/render/terminal.hpp"
+#include "clusterctl/results/fetch.hpp"
 
 namespace clusterctl {
 
@@ -13,6 +14,8 @@ void show_launch(const Console& console, const Plan& plan);
 
 void show_jobs(const std::vector<JobView>& jobs);
 void show_status(const Console& console, const JobView& job);
+void show_fetched(const std::string& folder, const Fetched& fetched);
+
 // Warns of hosts that did not answer, and of records that could not be read.
 void show_gaps(const JobSearch& search);
 

@@ -111,12 +111,14 @@ Json job_json(const JobView& view) {
   return {{"job", job.id},
           {"name", text_or_null(job.name)},
           {"state", name_of(view.status.state)},
-          {"restarts", 0},  // Nothing restarts a job.
+          {"restarts", job.attempt},
           {"cause", view.status.cause ? cause_json(*view.status.cause) : Json()},
           {"step", if_reported(progress.step)},
           {"total_steps", if_reported(progress.total_steps)},
           {"loss", reflect(progress.loss)},
           {"images_per_second", reflect(progress.images_per_second)},
+          {"top1", reflect(progress.top1)},
+          {"top5", reflect(progress.top5)},
           {"started", job.hosts.empty() ? Json() : seconds(job.created_us)},
           {"ended", view.status.ended_us ? seconds(*view.status.ended_us) : Json()},
           {"ranks", job.ranks()},
@@ -145,7 +147,7 @@ std::string plan_json(const Plan& plan) {
   };
   return document({{"ranks", plan.ranks},
                    {"device", plan.on_gpus ? "cuda" : "cpu"},
-                   {"batch_size", plan.batch_size},
+                   {"batch_size", reflect(plan.batch_size)},
                    {"larc", plan.larc},
                    {"hosts", list_of(plan.hosts, planned_host_json)},
                    {"env", plan.common_variables()},
@@ -166,6 +168,21 @@ std::string jobs_json(const JobSearch& search) {
   };
   return document(
       {{"jobs", list_of(search.jobs, job_json)}, {"unreachable", list_of(search.silent, silent)}});
+}
+
+std::string fetched_json(const std::string& job_id, const std::string& folder,
+                         const Fetched& fetched) {
+  const auto file = [](const FetchedFile& one) {
+    return Json{{"name", one.name},
+                {"host", one.host},
+                {"bytes", one.bytes},
+                {"step", reflect(one.step)},
+                {"top1", reflect(one.top1)}};
+  };
+  return document({{"job", job_id},
+                   {"folder", folder},
+                   {"files", list_of(fetched.files, file)},
+                   {"missing", fetched.missing}});
 }
 
 std::string error_json(const Error& error) {

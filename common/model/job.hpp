@@ -28,13 +28,35 @@ struct JobHost {
   int ranks = 0;
 };
 
+// What the user asked of `train`.
+struct TrainRequest {
+  std::optional<int> gpus;
+  std::optional<int> procs;
+  std::string environment;
+  std::string name;
+  std::vector<std::string> interfaces;  // Names or subnets.
+  Variables variables;
+  std::vector<std::string> mpi_options;
+  std::string recipe;          // Empty leaves the choice to the plan.
+  Variables trainer_options;   // By flag, such as "--model". A switch has an empty value.
+  std::string weights_source;  // What --weights named, before it became a file on the first host.
+};
+
+// Names one attempt of a job in folders and sockets.
+inline std::string run_name(const std::string& job_id, int attempt) {
+  return job_id + "/attempt-" + std::to_string(attempt);
+}
+
 struct Job {
   std::string id;
+  int attempt = 0;  // Each `resume` adds one. All else here is that attempt's.
   std::string name;
   int64_t created_us = 0;
   std::vector<std::string> command;
   std::vector<JobHost> hosts;
+  TrainRequest request;  // With the plan's choices filled in, so that `resume` repeats them.
 
+  std::string run() const { return run_name(id, attempt); }
   int ranks() const { return hosts.empty() ? 0 : hosts.back().first_rank + hosts.back().ranks; }
 };
 
@@ -89,12 +111,16 @@ struct Progress {
   int64_t total_steps = 0;
   std::optional<double> loss;
   std::optional<double> images_per_second;
+  std::optional<double> top1;
+  std::optional<double> top5;
   bool warm = false;
 };
 
 // A record as an agent found it.
 struct RecordView {
   std::string job_id;
+  int attempt = 0;
+  int64_t touched_us = 0;  // When the job's folder last got an entry.
   std::optional<JobRecord> record;
   std::string damage;  // Why there is no record.
   bool local = false;  // Written on this host, rather than seen through a shared home.
@@ -113,8 +139,7 @@ struct HostSpec {
   std::string program;
   std::string mpirun;
   std::string mpi_daemon;
-  std::string
-      daemon_hostname;  // Set when an earlier host of the job has the same name as this one.
+  std::string daemon_hostname;  // Set when an earlier host of the job has this one's name.
   std::vector<std::string> gpu_uuids;
   std::vector<RankSpec> ranks;
   Variables variables;

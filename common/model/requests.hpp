@@ -88,7 +88,6 @@ struct StartKeeper {
   Job job;
   int index = 0;
   HostSpec host;
-  std::string environment;
   std::string supervisor_address;
   int supervisor_port = 0;
   std::string secret;
@@ -108,10 +107,15 @@ struct ListJobs {
   int most = 0;     // The newest this many; 0 for all.
 };
 
+// Between SIGTERM and SIGKILL, which is the trainer's time to save a checkpoint.
+inline constexpr int64_t default_grace_ms = 10'000;
+
 struct StopJob {
   static constexpr std::string_view kind = "stop_job";
   using Reply = Done;
   std::string job_id;
+  int attempt = 0;
+  int64_t grace_ms = default_grace_ms;
   std::optional<Cause> cause;  // Makes the job `failed` instead of `stopped`.
 };
 
@@ -143,7 +147,7 @@ struct LogChunks {
 struct ReadLogs {
   static constexpr std::string_view kind = "read_logs";
   using Reply = LogChunks;
-  std::string job_id;
+  std::string run;
   int index = 0;
   std::string path;
   std::vector<LogCursor> cursors;

@@ -5,6 +5,7 @@
 #include <array>
 #include <charconv>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <sstream>
 #include <string>
@@ -21,23 +22,49 @@ struct TrainerOption {
   TrainerValue kind = TrainerValue::none;
   double least = 0;  // The range of an integer or a number, both ends included.
   double most = 0;
-  std::string_view choices;  // Separated by '|'.
+  std::string_view choices;  // Separated by '|'. For a number, one word that may stand for it.
 };
 
+inline constexpr std::int64_t largest_batch_size = 65536;
+
 inline constexpr std::array trainer_options{
-    TrainerOption{"--model", "NAME", "resnet18, 34, 50, 101 or 152 (default: resnet50)",
-                  TrainerValue::choice, 0, 0, "resnet18|resnet34|resnet50|resnet101|resnet152"},
-    TrainerOption{"--batch-size", "N", "images a step for each rank", TrainerValue::integer, 1,
-                  65536},
+    TrainerOption{"--synthetic", "", "train on random images"},
+    TrainerOption{"--data", "DIR", "train on DIR/train/CLASS/*, and validate on DIR/val/CLASS/*",
+                  TrainerValue::path},
+    TrainerOption{"--model", "NAME",
+                  "resnet18, 34, 50, 101 or 152, squeezenet1_0 or 1_1 (default: resnet50)",
+                  TrainerValue::choice, 0, 0,
+                  "resnet18|resnet34|resnet50|resnet101|resnet152|squeezenet1_0|squeezenet1_1"},
+    TrainerOption{"--weights", "FILE",
+                  "start from a safetensors file; clusterctl also takes hf:OWNER/MODEL[@REVISION]",
+                  TrainerValue::path},
+    TrainerOption{"--feature-extract", "", "train the last layer alone"},
+    TrainerOption{"--batch-size", "N", "images a batch for each rank, or max for the most that fit",
+                  TrainerValue::integer, 1, largest_batch_size, "max"},
+    TrainerOption{"--accumulate", "N", "add up the gradients of N batches for each step",
+                  TrainerValue::integer, 1, 4096},
     TrainerOption{"--epochs", "N", "run for N epochs; a fraction is allowed", TrainerValue::number,
                   1e-6, 1e5},
     TrainerOption{"--steps", "N", "run for N steps", TrainerValue::integer, 1, 1e9},
     TrainerOption{"--seconds", "S", "run for about S seconds", TrainerValue::number, 0.1, 1e7},
-    TrainerOption{"--image-size", "PIXELS", "height and width of an image (default: 224)",
+    TrainerOption{"--image-size", "PIXELS",
+                  "height and width of an image (default: 224, or that of small images)",
                   TrainerValue::integer, 8, 4096},
-    TrainerOption{"--classes", "N", "number of classes (default: 1000)", TrainerValue::integer, 2,
-                  1e6},
-    TrainerOption{"--seed", "N", "seed of the weights and the synthetic images (default: 0)",
+    TrainerOption{"--classes", "N", "number of synthetic classes (default: 1000)",
+                  TrainerValue::integer, 2, 1e6},
+    TrainerOption{"--augment", "NAME",
+                  "none, light, imagenet or strong (default: imagenet; light for small images)",
+                  TrainerValue::choice, 0, 0, "none|light|imagenet|strong"},
+    TrainerOption{"--no-shuffle", "", "take the images in the order of their names"},
+    TrainerOption{"--data-threads", "N", "threads that decode images (default: the rank's threads)",
+                  TrainerValue::integer, 1, 256},
+    TrainerOption{"--max-bad-images", "PERCENT",
+                  "stop if more of the images cannot be read (default: 10)", TrainerValue::number,
+                  0, 100},
+    TrainerOption{"--validate-every", "N", "epochs between validations; 0 for none (default: 1)",
+                  TrainerValue::integer, 0, 1e5},
+    TrainerOption{"--seed", "N",
+                  "seed of the weights, the data's order and its changes (default: 0)",
                   TrainerValue::integer, 0, 4294967295.0},
     TrainerOption{"--lr", "RATE",
                   "peak learning rate (default: 0.1 x global batch / 256; 3.7 with LARC)",
@@ -45,13 +72,15 @@ inline constexpr std::array trainer_options{
     TrainerOption{"--lr-decay", "NAME",
                   "poly, steps, cosine, linear_cosine or none (default: poly)",
                   TrainerValue::choice, 0, 0, "poly|steps|cosine|linear_cosine|none"},
-    TrainerOption{"--warmup-epochs", "N", "epochs of rising learning rate (default: 0)",
-                  TrainerValue::number, 0, 1e5},
+    TrainerOption{"--warmup-epochs", "N", "epochs of rising learning rate", TrainerValue::number, 0,
+                  1e5},
     TrainerOption{"--warmup-lr", "RATE", "learning rate where warm-up starts (default: 0.001)",
                   TrainerValue::number, 0, 1000},
     TrainerOption{"--momentum", "M", "Nesterov momentum (default: 0.9)", TrainerValue::number, 0,
                   0.9999},
     TrainerOption{"--weight-decay", "RATE", "L2 penalty, BatchNorm exempt (default: 0.0001)",
+                  TrainerValue::number, 0, 1},
+    TrainerOption{"--label-smoothing", "SHARE", "spread this much of a label over all classes",
                   TrainerValue::number, 0, 1},
     TrainerOption{"--larc", "", "limit each layer's step by the norm of its weights"},
     TrainerOption{"--no-larc", "", "do not use LARC, whatever the number of ranks"},
@@ -60,10 +89,19 @@ inline constexpr std::array trainer_options{
     TrainerOption{"--precision", "NAME",
                   "fp32, bf16 or fp16 (default: mixed on GPUs, fp32 on CPUs)", TrainerValue::choice,
                   0, 0, "fp32|bf16|fp16"},
-    TrainerOption{"--loss-scale", "FACTOR", "static loss scale (default: 1024 in fp16, else 1)",
-                  TrainerValue::number, 1e-6, 1e12},
+    TrainerOption{"--loss-scale", "FACTOR", "a number, or dynamic (default: 1024 in fp16, else 1)",
+                  TrainerValue::number, 1e-6, 1e12, "dynamic"},
     TrainerOption{"--fusion-threshold", "MIB", "size of a bucket of gradients (default: 16)",
                   TrainerValue::number, 0, 4096},
+    TrainerOption{"--hierarchical-allreduce", "", "sum gradients inside each host first"},
+    TrainerOption{"--log-dir", "DIR",
+                  "keep checkpoints here on the hosts, and go on from one that is there already",
+                  TrainerValue::path},
+    TrainerOption{"--clear-log", "", "delete the checkpoints that are there, and start afresh"},
+    TrainerOption{"--checkpoint-every", "N",
+                  "steps between checkpoints (default: 1000, or 10 minutes if that is sooner)",
+                  TrainerValue::integer, 1, 1e9},
+    TrainerOption{"--timeline", "", "trace the first 200 steps, for Perfetto"},
     TrainerOption{"--display-every", "N",
                   "report every N steps (default: every 50, or every 2 s if that is sooner)",
                   TrainerValue::integer, 1, 1e9},
@@ -92,6 +130,10 @@ inline std::optional<std::string> refuse_value(const TrainerOption& option,
     return number && static_cast<double>(*number) >= option.least &&
            static_cast<double>(*number) <= option.most;
   };
+  const bool takes_number =
+      option.kind == TrainerValue::integer || option.kind == TrainerValue::number;
+  const bool takes_word = takes_number && !option.choices.empty();
+  if (takes_word && value == option.choices) return std::nullopt;
   std::ostringstream allowed;
   allowed.precision(13);
   switch (option.kind) {
@@ -118,11 +160,42 @@ inline std::optional<std::string> refuse_value(const TrainerOption& option,
     }
     case TrainerValue::path:
       if (!value.empty()) return std::nullopt;
-      allowed << "a file name";
+      allowed << "a path";
       break;
   }
+  if (takes_word) allowed << ", or " << option.choices;
   return std::string(option.name) + " takes " + allowed.str() + ", not '" + std::string(value) +
          "'";
+}
+
+struct OptionClash {
+  std::string cause;
+  std::string fix;
+};
+
+// Why the options for which `given` is true cannot be used together; nothing if they can.
+inline std::optional<OptionClash> refuse_together(
+    const std::function<bool(std::string_view)>& given) {
+  using Pair = std::pair<std::string, std::string>;
+  if (!given("--synthetic") && !given("--data")) {
+    return OptionClash{"there is no data to train on", "add --data DIR or --synthetic"};
+  }
+  for (const auto& [one, other] :
+       {Pair{"--synthetic", "--data"}, Pair{"--epochs", "--steps"}, Pair{"--epochs", "--seconds"},
+        Pair{"--steps", "--seconds"}, Pair{"--larc", "--no-larc"}, Pair{"--classes", "--data"}}) {
+    if (given(one) && given(other)) {
+      return OptionClash{one + " and " + other + " contradict each other", "keep one"};
+    }
+  }
+  for (const auto& [one, needed] :
+       {Pair{"--feature-extract", "--weights"}, Pair{"--augment", "--data"},
+        Pair{"--no-shuffle", "--data"}, Pair{"--data-threads", "--data"},
+        Pair{"--max-bad-images", "--data"}, Pair{"--validate-every", "--data"}}) {
+    if (given(one) && !given(needed)) {
+      return OptionClash{one + " has no meaning without " + needed, "add that, or leave it out"};
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace clusterctl

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 
@@ -52,6 +53,12 @@ bool write_all(int fd, std::string_view bytes) {
     }
   }
   return true;
+}
+
+std::string read_range(const Fd& file, int64_t offset, int64_t count) {
+  std::string bytes(count, '\0');
+  bytes.resize(std::max<ssize_t>(0, ::pread(file.get(), bytes.data(), count, offset)));
+  return bytes;
 }
 
 void throw_errno(const std::string& action, const std::string& fix) {

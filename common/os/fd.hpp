@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -37,6 +38,9 @@ FdPair make_socket_pair();
 
 // Waits as long as it takes. False, with errno set, when not all could be written.
 bool write_all(int fd, std::string_view bytes);
+
+// Up to `count` bytes; fewer at the end of the file or on failure.
+std::string read_range(const Fd& file, int64_t offset, int64_t count);
 
 // Throws "`action`: " followed by what errno says.
 [[noreturn]] void throw_errno(const std::string& action, const std::string& fix = {});

@@ -31,16 +31,34 @@ std::optional<std::string> read_file(const std::string& path, size_t most_bytes)
   return content;
 }
 
+DraftFile::DraftFile(const std::string& path, int mode)
+    : path_(path),
+      draft_(path + ".new"),
+      file_(::open(draft_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode)) {
+  if (!file_) fail();
+}
+
+DraftFile::~DraftFile() {
+  if (file_) ::unlink(draft_.c_str());
+}
+
+void DraftFile::append(std::string_view bytes) {
+  if (!write_all(file_.get(), bytes)) fail();
+}
+
+void DraftFile::commit() {
+  if (::fsync(file_.get()) != 0 || ::rename(draft_.c_str(), path_.c_str()) != 0) fail();
+  file_ = Fd();
+}
+
+void DraftFile::fail() const {
+  throw_errno("cannot write " + path_, "free some space there, or mend its permissions");
+}
+
 void replace_file(const std::string& path, std::string_view content) {
-  const std::string draft = path + ".new";
-  const Fd file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
-  if (!file || !write_all(file.get(), content) || ::fsync(file.get()) != 0 ||
-      ::rename(draft.c_str(), path.c_str()) != 0) {
-    const int failure = errno;
-    ::unlink(draft.c_str());
-    errno = failure;
-    throw_errno("cannot write " + path, "free some space there, or mend its permissions");
-  }
+  DraftFile file(path, DraftFile::for_owner);
+  file.append(content);
+  file.commit();
 }
 
 bool make_private_folders(const std::string& path) {
@@ -96,6 +114,11 @@ std::string real_path(const std::string& path) {
 
 std::string expand_home(const std::string& path, const std::string& home) {
   return path == "~" || path.starts_with("~/") ? home + path.substr(1) : path;
+}
+
+std::string from_home(const std::string& path, const std::string& home) {
+  const std::string expanded = expand_home(path, home);
+  return expanded.starts_with('/') ? expanded : home + "/" + expanded;
 }
 
 std::string find_program(std::string_view name, std::string_view search_path) {

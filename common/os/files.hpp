@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "common/os/fd.hpp"
 #include "common/text/strings.hpp"
 
 namespace clusterctl {
@@ -12,7 +13,30 @@ namespace clusterctl {
 std::optional<std::string> read_file(const std::string& path,
                                      size_t most_bytes = size_t{64} << 20U);
 
-// Writes, syncs, then renames, so that a reader sees the old content or the new.
+// A file that is synced and takes the name `path` when it is committed, and otherwise disappears.
+// So a reader sees the old content or the new. Each call throws Error when it fails.
+class DraftFile {
+public:
+  static constexpr int for_owner = 0600;
+  static constexpr int by_umask = 0666;
+
+  DraftFile(const std::string& path, int mode);
+  DraftFile(const DraftFile&) = delete;
+  DraftFile& operator=(const DraftFile&) = delete;
+  ~DraftFile();
+
+  void append(std::string_view bytes);
+  void commit();
+
+private:
+  [[noreturn]] void fail() const;
+
+  std::string path_;
+  std::string draft_;
+  Fd file_;
+};
+
+// The same in one call, for the owner only.
 void replace_file(const std::string& path, std::string_view content);
 
 // Makes the folder and its missing parents, for their owner only. False, with errno set, on
@@ -32,6 +56,8 @@ std::string parent_folder(const std::string& path);
 std::string real_path(const std::string& path);
 // Replaces a leading "~".
 std::string expand_home(const std::string& path, const std::string& home);
+// The same, and a relative path counts from there too, as it does for a job's ranks.
+std::string from_home(const std::string& path, const std::string& home);
 // The full path of `name` in a list such as $PATH, or an empty string.
 std::string find_program(std::string_view name, std::string_view search_path);
 

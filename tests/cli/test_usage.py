@@ -54,6 +54,18 @@ def run(tmp_path):
         ("train --synthetic --steps 1 --epochs 1", "contradict"),
         ("train --synthetic --setenv 1x=2", "NAME=VALUE"),
         ("train --synthetic --mpi-options 'open", "quote"),
+        ("train --synthetic --data d", "contradict"),
+        ("train --data d --classes 5", "contradict"),
+        ("train --data d --feature-extract", "without --weights"),
+        ("train --data d --batch-size most", "or max"),
+        ("train --data d --loss-scale auto", "or dynamic"),
+        ("train --data d --recipe fast", "large-batch"),
+        ("train --data d --weights hf:resnet18", "hf:timm/"),
+        ("train --data d --weights hf:a/../b", "hf:timm/"),
+        ("train --data d --weights hosts", "not a safetensors file"),
+        ("train --data d --weights .", "is a folder"),
+        ("stop --grace -1", "--grace"),
+        ("resume --gpus 0", "number of ranks"),
         ("tail -n some", "number of lines"),
         ("tail --rank first", "--rank"),
         ("status nightly", "no job is called nightly"),
@@ -73,7 +85,9 @@ def test_a_bad_hostfile_line_is_shown_safely_with_file_line_and_fix(run, tmp_pat
     assert json.loads(result.stdout)["error"]["message"].startswith("hosts:2: ")
 
 
-@pytest.mark.parametrize("command", ["check", "train", "tail", "ps", "status", "wait", "stop"])
+@pytest.mark.parametrize(
+    "command", ["check", "train", "tail", "ps", "status", "wait", "stop", "resume", "fetch"]
+)
 def test_help_has_an_example(run, command):
     result = run(command, "--help")
     assert result.returncode == 0 and f"Example: clusterctl {command}" in result.stdout

@@ -49,13 +49,8 @@ def test_two_ranks_on_two_hosts_end_with_identical_weights(make_fleet):
     fleet = make_fleet(2)
     result = fleet.run("train", *TINY, "--steps", 3, "--save-weights", "weights {rank}")
     assert "succeeded" in result.err and "node01 rank 0" in result.out
-    from tests.trainer.reference import is_statistic, load_safetensors  # Imports PyTorch.
-
-    first, second = (load_safetensors(fleet[rank].home / f"weights {rank}") for rank in (0, 1))
-    assert "fc.weight" in first
-    # Each rank keeps its own BatchNorm statistics, which also shows that their batches differed.
-    different = [name for name in first if not first[name].equal(second[name])]
-    assert different and all(is_statistic(name) for name in different)
+    first, second = ((fleet[rank].home / f"weights {rank}").read_bytes() for rank in (0, 1))
+    assert b"fc.weight" in first and first == second
 
 
 def test_ctrl_c_detaches_and_prints_the_stop_command(make_fleet):

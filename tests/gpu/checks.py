@@ -2,7 +2,8 @@
 
 import argparse
 import json
-import socket
+import os
+import re
 import statistics
 import sys
 import tempfile
@@ -12,8 +13,9 @@ from pathlib import Path
 
 import torch
 
-from tests.support.paths import ROOT
-from tests.trainer.harness import read_metrics, run, train
+from tests.support.images import write_colours
+from tests.support.paths import BIN, HELPERS, ROOT
+from tests.trainer.harness import read_metrics, run, torchrun, train, trainer_command
 from tests.trainer.reference import (
     Job,
     assert_agreement,
@@ -89,11 +91,71 @@ def resnet50_learns_and_is_timed_beside_ddp(job: Job, folder: Path) -> str:
     return f"{ours:.1f} images/s, DDP {theirs:.1f}: {ours / theirs:.2f}x ({' '.join(shared)})"
 
 
-def torchrun(ranks: int) -> list[str]:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    loopback = ["--master-addr=127.0.0.1", "--local-addr=127.0.0.1", f"--master-port={port}"]
-    return [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={ranks}", *loopback]
+def copies_are_pinned_and_overlapped(job: Job, folder: Path) -> str:
+    result = run([str(HELPERS / "feed-check"), job.device])
+    assert result.returncode == 0, result.stderr
+    return result.stdout.strip()
+
+
+def a_dynamic_loss_scale_stays_finite_and_learns(job: Job, folder: Path) -> str:
+    size = ["--model", "resnet18", "--image-size", 16, "--batch-size", 4, "--classes", 10]
+    mixed = ["--device", job.device, "--precision", "fp16", "--loss-scale", "dynamic"]
+    report = ["--steps", 20, "--display-every", 1, "--metrics-file", folder / "metrics"]
+    train(*size, *mixed, *report, ranks=job.ranks)
+    metrics = read_metrics(folder / "metrics")
+    assert metrics[-1]["loss"] < metrics[0]["loss"], "the loss did not fall"
+    return f"the scale went from {metrics[0]['loss_scale']} to {metrics[-1]['loss_scale']}"
+
+
+def the_largest_batch_fits_and_a_far_larger_does_not(job: Job, folder: Path) -> str:
+    model = ["--model", "resnet50", "--device", job.device, "--steps", 3]
+    limit = []
+    if job.device == "cuda":
+        torch.cuda.empty_cache()
+    else:
+        limit = ["prlimit", f"--as={address_space_of_pytorch() + (2 << 30)}"]
+    found = run(limit + trainer_command(*model, "--batch-size", "max"))
+    assert found.returncode == 0, found.stderr
+    size = int(re.search(r"batch (\d+) a rank", found.stdout)[1])
+    larger = size * 5 // 4 if job.device == "cuda" else size * 4
+    too_large = run(limit + trainer_command(*model, "--batch-size", larger))
+    assert too_large.returncode != 0, f"{larger} fits too"
+    return f"{size} fits, {larger} does not"
+
+
+def address_space_of_pytorch() -> int:
+    """In bytes. It depends on the libraries that this build of PyTorch loads."""
+    script = "import torch; print(open('/proc/self/statm').read().split()[0])"
+    return int(run([sys.executable, "-c", script]).stdout) * os.sysconf("SC_PAGE_SIZE")
+
+
+def a_hierarchical_sum_equals_pytorch_and_is_in_the_timeline(job: Job, folder: Path) -> str:
+    if not reads_files():
+        flags = ["--hierarchical-allreduce"]
+        assert_agreement(job, folder, *flags, tolerance=FP32_TOLERANCE, **WITHOUT_TF32)
+        return "the sum agrees; NOT CHECKED: the timeline, which needs a log folder"
+    flags = ["--hierarchical-allreduce", "--timeline", "--log-dir", folder, "--clear-log"]
+    assert_agreement(job, folder, *flags, tolerance=FP32_TOLERANCE, **WITHOUT_TF32)
+    events = json.loads((folder / "timeline.json").read_text())["traceEvents"]
+    spans = [event for event in events if event["ph"] == "X"]
+    assert all(span["dur"] >= 0 for span in spans)
+    assert {"backward", "all-reduce between hosts"} <= {span["name"] for span in spans}
+    return f"{len(spans)} spans"
+
+
+def images_are_learnt_across_a_checkpoint(job: Job, folder: Path) -> str:
+    if not reads_files():
+        return "NOT CHECKED: this machine lacks the headers of the libraries that read files"
+    data = ["--data", write_colours(folder / "data", train=32), "--log-dir", folder]
+    recipe = ["--model", "resnet18", "--device", job.device, "--batch-size", 8, "--lr", 0.01]
+    train(*data, *recipe, "--epochs", 2, ranks=job.ranks)
+    output = train(*data, *recipe, "--epochs", 5, ranks=job.ranks).stdout
+    assert "resuming" in output and "epoch 5: top-1 100.00%" in output, output
+    return "top-1 100% after resuming"
+
+
+def reads_files() -> bool:
+    return "CLUSTERCTL_FILES:BOOL=ON" in (BIN.parent / "CMakeCache.txt").read_text()
 
 
 def main() -> int:
@@ -108,7 +170,12 @@ def main() -> int:
         fp32_equals_pytorch,
         larc_in_many_buckets_equals_pytorch,
         mixed_precision_is_as_exact_as_autocast,
+        a_dynamic_loss_scale_stays_finite_and_learns,
+        copies_are_pinned_and_overlapped,
+        a_hierarchical_sum_equals_pytorch_and_is_in_the_timeline,
+        images_are_learnt_across_a_checkpoint,
         resnet50_learns_and_is_timed_beside_ddp,
+        the_largest_batch_fits_and_a_far_larger_does_not,
     ]
     if job.device == "cuda":
         checks.insert(0, gradients_go_through_nccl)
@@ -122,7 +189,9 @@ def main() -> int:
     for check in checks:
         with tempfile.TemporaryDirectory() as folder:
             try:
-                print(f"ok    {check.__name__}: {check(job, Path(folder))}", flush=True)
+                note = check(job, Path(folder))
+                verdict = "skip" if "NOT CHECKED" in note else "ok  "
+                print(f"{verdict}  {check.__name__}: {note}", flush=True)
             except Exception:  # GPU time is scarce, so one run reports every failure.
                 print(f"FAIL  {check.__name__}\n{traceback.format_exc()}", flush=True)
                 failures += 1

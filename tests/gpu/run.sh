@@ -61,11 +61,17 @@ if [[ $device == cpu || $gpus -ge 2 ]] && command -v mpicxx >/dev/null &&
   ranks=2 has_mpi=ON
 fi
 
-echo "gpu-test: building against PyTorch $version (CUDA $has_cuda, MPI $has_mpi)"
+has_files=OFF
+if printf '#include <%s>\n' cstdio jpeglib.h png.h zlib.h nlohmann/json.hpp |
+  "${CXX:-c++}" -E -I"${prefixes#*;}/include" -x c++ - &>/dev/null; then
+  has_files=ON
+fi
+
+echo "gpu-test: building against PyTorch $version (CUDA $has_cuda, MPI $has_mpi, files $has_files)"
 if command -v ninja >/dev/null; then export CMAKE_GENERATOR=Ninja; fi
 # --fresh, because another PyTorch may have been found last time.
 in_time cmake --fresh -S . -B "$folder" --log-level=WARNING -DCMAKE_PREFIX_PATH="$prefixes" \
-  -DCLUSTERCTL_CUDA="$has_cuda" -DCLUSTERCTL_MPI="$has_mpi" \
+  -DCLUSTERCTL_CUDA="$has_cuda" -DCLUSTERCTL_MPI="$has_mpi" -DCLUSTERCTL_FILES="$has_files" \
   -DCLUSTERCTL_CONTROLLER=OFF -DCLUSTERCTL_AGENT=OFF -DCLUSTERCTL_TESTS=OFF
 in_time cmake --build "$folder" --parallel "$(nproc)"
 

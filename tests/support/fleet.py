@@ -59,6 +59,8 @@ class Result:
 
 
 class Fleet:
+    trainer = BIN / "clusterctl-trainer"
+
     def __init__(self, folder):
         self.folder = folder
         self.hosts = []

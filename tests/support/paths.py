@@ -6,5 +6,6 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("CLUSTERCTL_BIN", ROOT / "build/bin")).resolve()
+HELPERS = BIN.parent / "tests"
 PREFIX = Path(sys.prefix).resolve()
 DATA = ROOT.parent / "shared/data"

@@ -3,7 +3,9 @@
 import json
 import os
 import signal
+import socket
 import subprocess
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -29,11 +31,19 @@ TINY = ["--model", "resnet18", "--image-size", "32", "--batch-size", "8"]
 
 
 def trainer_command(*arguments: object) -> list[str]:
-    return [str(TRAINER), "--synthetic", *map(str, arguments)]
+    data = [] if "--data" in arguments else ["--synthetic"]
+    return [str(TRAINER), *data, *map(str, arguments)]
 
 
 def mpirun(ranks: int) -> list[str]:
     return ["mpirun", "--bind-to", "none", "--oversubscribe", "-n", str(ranks)]
+
+
+def torchrun(ranks: int) -> list[str]:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    loopback = ["--master-addr=127.0.0.1", "--local-addr=127.0.0.1", f"--master-port={port}"]
+    return [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={ranks}", *loopback]
 
 
 @contextmanager

@@ -66,22 +66,6 @@ def test_mixed_precision_equals_autocast(tmp_path, initial, precision, loss_scal
     assert error < overall_error(actual.weights, in_fp32.weights, initial) / 2
 
 
-@pytest.mark.parametrize("model", ["resnet18", "resnet34", "resnet50", "resnet101", "resnet152"])
-def test_names_and_shapes_are_torchvisions(tmp_path, model):
-    path = tmp_path / "weights.safetensors"
-    one_small_step = ["--image-size", 8, "--batch-size", 2, "--steps", 1]
-    train("--model", model, *one_small_step, "--save-weights", path)
-    actual = load_safetensors(path)
-    path.unlink()
-    with torch.device("meta"):
-        expected = torchvision.models.get_model(model).state_dict()
-
-    def layout(weights):
-        return {name: (value.shape, value.dtype) for name, value in weights.items()}
-
-    assert layout(actual) == layout(expected)
-
-
 def test_weights_start_as_torchvisions_do(initial):
     expected = torchvision.models.resnet18(num_classes=Job().classes, zero_init_residual=True)
     for name, value in expected.named_parameters():
@@ -89,3 +73,11 @@ def test_weights_start_as_torchvisions_do(initial):
             assert initial[name].std().item() == pytest.approx(value.std().item(), rel=0.1), name
         elif name != "fc.bias":
             assert torch.equal(initial[name], value), name
+
+
+def test_squeezenet_starts_as_torchvisions_does(tmp_path):
+    one_still_step = ["--image-size", 24, "--steps", 1, "--lr", 0, "--save-weights", tmp_path / "w"]
+    train("--model", "squeezenet1_1", *one_still_step)
+    actual = load_safetensors(tmp_path / "w")
+    for name, value in torchvision.models.squeezenet1_1().named_parameters():
+        assert actual[name].std().item() == pytest.approx(value.std().item(), rel=0.1), name

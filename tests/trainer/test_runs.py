@@ -1,5 +1,6 @@
 """What a run prints, how long it lasts, and what it refuses."""
 
+import re
 import shutil
 import time
 
@@ -28,7 +29,7 @@ def test_a_default_run_reports_a_falling_loss(tmp_path):
     lines = result.stdout.splitlines()
     header, *rows = [line.split() for line in lines if line != start_line]
     assert lines.count(start_line) == 2
-    assert header == ["step", "epoch", "images/s", "loss", "lr"]
+    assert header == ["step", "epoch", "images/s", "loss", "lr", "data", "compute", "wait"]
     assert [int(row[0]) for row in rows] == [line["step"] for line in metrics]
     assert float(rows[-1][3]) == pytest.approx(last["loss"], abs=1e-4)
 
@@ -120,6 +121,28 @@ def test_running_out_of_memory_names_the_fix():
         "error: out of memory",
         "fix: lower --batch-size or --image-size",
     ]
+
+
+def test_a_dynamic_loss_scale_falls_until_the_gradients_fit(tmp_path):
+    small = ["--model", "resnet18", "--image-size", 8, "--batch-size", 2, "--steps", 14]
+    report = ["--display-every", 1, "--metrics-file", tmp_path / "metrics"]
+    result = train(*small, "--precision", "fp16", "--loss-scale", "dynamic", *report)
+    metrics = read_metrics(tmp_path / "metrics")
+
+    skipped = result.stdout.count("the loss scale is halved")
+    assert skipped > 0 and [line["loss_scale"] for line in metrics[:2]] == [65536, 32768]
+    assert metrics[1]["loss"] == metrics[0]["loss"] > metrics[-1]["loss"]
+
+
+def test_the_largest_batch_follows_the_memory_that_is_left():
+    sizes = []
+    for gibibytes in (3, 4):
+        job = ["--model", "resnet18", "--image-size", 448, "--batch-size", "max", "--steps", 1]
+        result = run(["prlimit", f"--as={gibibytes << 30}", *trainer_command(*job)])
+        assert result.returncode == 0, result.stderr
+        sizes.append(int(re.search(r"batch (\d+) a rank \(the largest", result.stdout)[1]))
+    # An image of that size keeps about 100 MB for the backward pass.
+    assert 4 <= sizes[1] - sizes[0] <= 12
 
 
 def test_it_runs_with_nothing_activated_and_loads_no_cuda():

@@ -1,101 +1,97 @@
 #include "trainer/checkpoint/safetensors.hpp"
 
-#include <unistd.h>
+#include <ATen/ops/empty.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
-#include <cerrno>
-#include <cstdio>
-#include <cstring>
 #include <sstream>
+#include <utility>
+#include <vector>
 
-#include "trainer/collective/failure.hpp"
+#include "common/safetensors/seal.hpp"
+#include "trainer/checkpoint/pending_file.hpp"
 
 namespace clusterctl::trainer {
 namespace {
 
 static_assert(std::endian::native == std::endian::little, "safetensors is little-endian");
 
-// A file that takes the name `path` when it is committed, and otherwise disappears.
-class PendingFile {
-public:
-  explicit PendingFile(const std::filesystem::path& path)
-      : path_(path), temporary_(path.string() + ".part" + std::to_string(getpid())) {
-    std::error_code ignored;
-    const auto existing = std::filesystem::status(path, ignored);
-    if (std::filesystem::exists(existing) && !std::filesystem::is_regular_file(existing)) {
-      throw failure("it is not a regular file");
-    }
-    file_ = std::fopen(temporary_.c_str(), "wb");
-    if (file_ == nullptr) throw failure(std::strerror(errno));
-  }
-  PendingFile(const PendingFile&) = delete;
-  PendingFile& operator=(const PendingFile&) = delete;
-
-  ~PendingFile() {
-    std::fclose(file_);
-    unlink(temporary_.c_str());
-  }
-
-  void write(std::span<const std::byte> bytes) {
-    if (std::fwrite(bytes.data(), 1, bytes.size(), file_) != bytes.size()) {
-      throw failure(std::strerror(errno));
-    }
-  }
-
-  void commit() {
-    if (std::fflush(file_) != 0 || fsync(fileno(file_)) != 0 ||
-        std::rename(temporary_.c_str(), path_.c_str()) != 0) {
-      throw failure(std::strerror(errno));
-    }
-  }
-
-private:
-  Failure failure(const std::string& reason) const {
-    return Failure("cannot write " + path_.string() + ": " + reason,
-                   "name a file in a folder that exists on this host, is yours and has room");
-  }
-
-  std::filesystem::path path_;
-  std::string temporary_;
-  std::FILE* file_ = nullptr;
+struct TypeName {
+  at::ScalarType type;
+  std::string_view name;
 };
 
-std::string header_of(const std::vector<StoredTensor>& tensors) {
+constexpr std::array type_names{TypeName{at::kFloat, "F32"}, TypeName{at::kDouble, "F64"},
+                                TypeName{at::kHalf, "F16"}, TypeName{at::kBFloat16, "BF16"},
+                                TypeName{at::kLong, "I64"}};
+
+using Entries = std::vector<std::pair<std::string, at::Tensor>>;
+
+// With the length before it.
+std::string header_of(const Entries& entries, const std::optional<TensorMetadata>& metadata) {
   std::ostringstream json;
-  json << R"({"__metadata__":{"format":"pt"})";
+  if (metadata) {
+    json << seal_prefix << blank_seal << "\",";
+    for (const auto& [key, value] : *metadata) json << '"' << key << "\":\"" << value << "\",";
+  } else {
+    json << R"({"__metadata__":{)";
+  }
+  json << R"("format":"pt"})";
   std::size_t offset = 0;
-  for (const StoredTensor& tensor : tensors) {
-    json << ",\"" << tensor.name << R"(":{"dtype":")" << tensor.type << R"(","shape":[)";
+  for (const auto& [name, tensor] : entries) {
+    json << ",\"" << name << R"(":{"dtype":")"
+         << std::ranges::find(type_names, tensor.scalar_type(), &TypeName::type)->name
+         << R"(","shape":[)";
     const char* separator = "";
-    for (const std::int64_t extent : tensor.shape) json << std::exchange(separator, ",") << extent;
-    json << R"(],"data_offsets":[)" << offset << ',' << offset + tensor.bytes.size() << "]}";
-    offset += tensor.bytes.size();
+    for (const std::int64_t extent : tensor.sizes())
+      json << std::exchange(separator, ",") << extent;
+    json << R"(],"data_offsets":[)" << offset << ',' << offset + tensor.nbytes() << "]}";
+    offset += tensor.nbytes();
   }
   json << '}';
   std::string header = json.str();
   header.resize((header.size() + 7) / 8 * 8, ' ');
-  return header;
+  const std::uint64_t length = header.size();
+  return std::string(reinterpret_cast<const char*>(&length), sizeof length) + header;
 }
 
 }  // namespace
 
-void check_writable(const std::filesystem::path& path) {
-  const PendingFile trial(path);
+void write_safetensors(const std::filesystem::path& path, const Tensors& tensors,
+                       const std::optional<TensorMetadata>& metadata) {
+  // The format allows no gaps, so only this order keeps every value aligned.
+  Entries entries(tensors.begin(), tensors.end());
+  std::ranges::stable_sort(entries, std::greater<>(),
+                           [](const auto& entry) { return entry.second.element_size(); });
+  PendingFile file(path);
+  Checksum checksum;
+  const auto append = [&](std::string_view bytes) {
+    file.append(bytes);
+    if (metadata) checksum.add(bytes);
+  };
+  append(header_of(entries, metadata));
+  for (const auto& [name, tensor] : entries) {
+    const at::Tensor row_major = tensor.detach().cpu().contiguous();
+    append({static_cast<const char*>(row_major.const_data_ptr()), row_major.nbytes()});
+  }
+  if (metadata) file.overwrite(seal_offset, checksum.digits());
+  file.commit();
 }
 
-void write_safetensors(const std::filesystem::path& path, std::vector<StoredTensor> tensors) {
-  // The format allows no gaps, so only this order keeps 64-bit values aligned.
-  std::ranges::stable_partition(
-      tensors, [](const StoredTensor& tensor) { return tensor.type.ends_with("64"); });
-  const std::string header = header_of(tensors);
-  const std::uint64_t header_bytes = header.size();
-
-  PendingFile file(path);
-  file.write(std::as_bytes(std::span(&header_bytes, 1)));
-  file.write(std::as_bytes(std::span(header)));
-  for (const StoredTensor& tensor : tensors) file.write(tensor.bytes);
-  file.commit();
+at::Tensor tensor_of(const TensorEntry& entry) {
+  const auto* known = std::ranges::find(type_names, entry.type, &TypeName::name);
+  if (known == type_names.end()) {
+    throw Error("it holds numbers of type " + entry.type, "use weights that are not quantised");
+  }
+  auto bytes = static_cast<double>(c10::elementSize(known->type));
+  for (const std::int64_t extent : entry.shape) bytes *= static_cast<double>(extent);
+  if (bytes != static_cast<double>(entry.bytes.size())) {
+    throw Error("its header is damaged", "copy or download it again");
+  }
+  at::Tensor tensor = at::empty(entry.shape, known->type);
+  entry.bytes.copy(static_cast<char*>(tensor.data_ptr()), entry.bytes.size());
+  return tensor;
 }
 
 }  // namespace clusterctl::trainer

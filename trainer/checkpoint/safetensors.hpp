@@ -1,25 +1,24 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
+#include <ATen/core/Tensor.h>
+
 #include <filesystem>
-#include <span>
+#include <map>
+#include <optional>
 #include <string>
-#include <vector>
+
+#include "common/safetensors/header.hpp"
 
 namespace clusterctl::trainer {
 
-struct StoredTensor {
-  std::string name;  // Needs no escaping in JSON.
-  std::string type;  // As safetensors spells it: "F32", "I64".
-  std::vector<std::int64_t> shape;
-  std::span<const std::byte> bytes;  // Row-major.
-};
+// Names and metadata must need no escaping in JSON.
+using Tensors = std::map<std::string, at::Tensor>;
 
-// Fails now if `write_safetensors` could not create the file later.
-void check_writable(const std::filesystem::path& path);
+// The tensors may be on any device and in any layout. With metadata, the file gets a checksum too.
+void write_safetensors(const std::filesystem::path& path, const Tensors& tensors,
+                       const std::optional<TensorMetadata>& metadata = {});
 
-// The file is replaced in one step, so a reader never sees half of it.
-void write_safetensors(const std::filesystem::path& path, std::vector<StoredTensor> tensors);
+// A copy in host memory. Throws Error when the entry is damaged or of a type that no model uses.
+at::Tensor tensor_of(const TensorEntry& entry);
 
 }  // namespace clusterctl::trainer

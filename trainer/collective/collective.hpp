@@ -18,7 +18,7 @@ class Collective {
 public:
   virtual ~Collective() = default;
 
-  virtual void start_sum(const at::Tensor& floats) = 0;
+  virtual void start_sum(const at::Tensor& floats, SumOptions options) = 0;
   virtual void start_broadcast(const at::Tensor& tensor) = 0;  // From rank 0.
   virtual void wait() = 0;
 
@@ -30,6 +30,8 @@ std::unique_ptr<Collective> connect_cpus(World& world);
 
 // Makes the GPU at `local_rank` this process's own.
 c10::Device claim_gpu(int local_rank);
-std::unique_ptr<Collective> connect_gpus(World& world, c10::Device gpu, Seconds timeout);
+// Only a `hierarchical` one can sum that way, because more communicators take GPU memory.
+std::unique_ptr<Collective> connect_gpus(World& world, c10::Device gpu, Seconds timeout,
+                                         bool hierarchical);
 
 }  // namespace clusterctl::trainer

@@ -10,6 +10,10 @@ void exit_now(int status) {
   std::_Exit(status);
 }
 
+void say(const std::string& line) {
+  std::cout << line + '\n' << std::flush;
+}
+
 void exit_with(const Failure& failure) {
   std::string message = "error: " + std::string(failure.what()) + '\n';
   if (!failure.fix().empty()) message += "fix: " + failure.fix() + '\n';

@@ -56,6 +56,7 @@ GradientBuckets::~GradientBuckets() {
 
 // Autograd calls this from one thread at a time, because all parameters share a device.
 void GradientBuckets::on_gradient(Bucket& bucket) {
+  if (!options_) return;
   ++bucket.arrived;
   // Ranks must agree on the order, so a full bucket waits for those before it.
   for (; started_ < buckets_.size(); ++started_) {
@@ -68,7 +69,9 @@ void GradientBuckets::on_gradient(Bucket& bucket) {
       gradients.push_back(std::exchange(parameter.mutable_grad(), at::Tensor()));
     }
     at::_foreach_copy_(next.views, gradients);
-    collective_.start_sum(next.flat);
+    options_->name = "bucket " + std::to_string(started_) + ": " +
+                     std::to_string(next.flat.nbytes() / 1024) + " KiB";
+    collective_.start_sum(next.flat, *options_);
   }
 }
 
@@ -76,6 +79,7 @@ void GradientBuckets::wait() {
   if (started_ < buckets_.size())
     throw Failure("the backward pass left a parameter without a gradient");
   collective_.wait();
+  options_.reset();
   started_ = 0;
   for (Bucket& bucket : buckets_) bucket.arrived = 0;
 }

@@ -3,6 +3,7 @@
 #include <ATen/core/Tensor.h>
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "trainer/collective/collective.hpp"
@@ -19,7 +20,9 @@ public:
   GradientBuckets& operator=(const GradientBuckets&) = delete;
   ~GradientBuckets();
 
-  // Call after each backward pass.
+  // Call before the backward pass that ends a step. Earlier ones only add up, on this rank.
+  void sum_next_pass(SumOptions options) { options_ = std::move(options); }
+  // Call after that pass.
   void wait();
 
   // For each parameter, the sum of the ranks' gradients, with the parameter's own strides.
@@ -38,6 +41,7 @@ private:
   Collective& collective_;
   std::vector<Bucket> buckets_;
   std::vector<at::Tensor> sums_;
+  std::optional<SumOptions> options_;
   std::size_t started_ = 0;
 };
 

@@ -13,13 +13,11 @@
 #include <new>
 #include <thread>
 
+#include "trainer/collective/timeline.hpp"
 #include "trainer/collective/world.hpp"
 
 namespace clusterctl::trainer {
 namespace {
-
-// MPI counts are ints.
-constexpr std::size_t max_count = std::size_t{1} << 28;
 
 void check(int status, const char* call) {
   if (status == MPI_SUCCESS) return;
@@ -35,9 +33,9 @@ void check(int status, const char* call) {
 
 // Open MPI spins while it waits, on cores that the backward pass needs. So a rank that is early
 // sleeps here, and enters the collective only when all are ready.
-void sleep_until_all_arrive() {
+void sleep_until_all_arrive(MPI_Comm ranks = MPI_COMM_WORLD) {
   MPI_Request barrier = MPI_REQUEST_NULL;
-  check(MPI_Ibarrier(MPI_COMM_WORLD, &barrier), "MPI_Ibarrier");
+  check(MPI_Ibarrier(ranks, &barrier), "MPI_Ibarrier");
   constexpr std::chrono::microseconds longest_pause{1000};
   for (std::chrono::microseconds pause{20};; pause = std::min(pause * 2, longest_pause)) {
     // Open MPI looks at its sockets only once in several calls.
@@ -50,6 +48,80 @@ void sleep_until_all_arrive() {
   }
 }
 
+// MPI counts are ints, so a long array goes in pieces.
+template <typename Item, typename Call>
+void in_pieces(std::span<Item> items, const char* name, const Call& call) {
+  constexpr std::size_t max_count = std::size_t{1} << 28;
+  for (std::size_t done = 0; done < items.size(); done += max_count) {
+    check(call(&items[done], static_cast<int>(std::min(max_count, items.size() - done))), name);
+  }
+}
+
+void sum_among(MPI_Comm ranks, std::span<float> values) {
+  in_pieces(values, "MPI_Allreduce", [&](float* piece, int count) {
+    return MPI_Allreduce(MPI_IN_PLACE, piece, count, MPI_FLOAT, MPI_SUM, ranks);
+  });
+}
+
+void broadcast_among(MPI_Comm ranks, std::span<std::byte> bytes, int from) {
+  in_pieces(bytes, "MPI_Bcast", [&](std::byte* piece, int count) {
+    return MPI_Bcast(piece, count, MPI_BYTE, from, ranks);
+  });
+}
+
+struct Layout {
+  int rank = 0;
+  int size = 0;
+  Seat seat;
+  MPI_Comm host = MPI_COMM_NULL;
+  MPI_Comm leaders = MPI_COMM_NULL;  // Null on the other ranks.
+};
+
+Layout discover_layout() {
+  Layout layout;
+  Seat& seat = layout.seat;
+  MPI_Comm_rank(MPI_COMM_WORLD, &layout.rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &layout.size);
+  check(MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, layout.rank, MPI_INFO_NULL,
+                            &layout.host),
+        "MPI_Comm_split_type");
+  MPI_Comm_rank(layout.host, &seat.local_rank);
+  MPI_Comm_size(layout.host, &seat.local_ranks);
+  check(MPI_Comm_split(MPI_COMM_WORLD, seat.leads_host() ? 0 : MPI_UNDEFINED, layout.rank,
+                       &layout.leaders),
+        "MPI_Comm_split");
+  if (seat.leads_host()) {
+    MPI_Comm_rank(layout.leaders, &seat.host);
+    MPI_Comm_size(layout.leaders, &seat.hosts);
+  }
+  for (int* number : {&seat.host, &seat.hosts}) {
+    broadcast_among(layout.host, std::as_writable_bytes(std::span(number, 1)), 0);
+  }
+  return layout;
+}
+
+void sum_by_host(const Layout& layout, std::span<float> values, Timeline* timeline) {
+  const bool leads = layout.seat.leads_host();
+  Timeline::Moment begin = Timeline::on_host();
+  const auto end_phase = [&](const char* name) {
+    const Timeline::Moment end = Timeline::on_host();
+    if (timeline != nullptr) timeline->add(Track::exchange_phases, name, begin, end);
+    begin = end;
+  };
+  in_pieces(values, "MPI_Reduce", [&](float* piece, int count) {
+    return MPI_Reduce(leads ? MPI_IN_PLACE : piece, leads ? piece : nullptr, count, MPI_FLOAT,
+                      MPI_SUM, 0, layout.host);
+  });
+  end_phase(sum_inside_host);
+  if (leads) {
+    sum_among(layout.leaders, values);
+    end_phase(sum_between_hosts);
+  }
+  sleep_until_all_arrive(layout.host);
+  broadcast_among(layout.host, std::as_writable_bytes(values), 0);
+  end_phase(spread_inside_host);
+}
+
 // Shared with the thread, which outlives the world if a call hangs.
 struct CallQueue {
   std::mutex mutex;
@@ -57,8 +129,7 @@ struct CallQueue {
   std::deque<std::function<void()>> calls;  // The first is running.
   std::exception_ptr failure;
   bool closed = false;
-  int rank = 0;
-  int size = 0;
+  Layout layout;
 
   void serve() {
     std::unique_lock lock(mutex);
@@ -94,8 +165,7 @@ public:
       int provided = 0;
       check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided), "MPI_Init");
       MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-      MPI_Comm_rank(MPI_COMM_WORLD, &queue->rank);
-      MPI_Comm_size(MPI_COMM_WORLD, &queue->size);
+      queue->layout = discover_layout();
     });
     wait();
   }
@@ -106,26 +176,33 @@ public:
     queue_->changed.notify_all();
   }
 
-  int rank() const override { return queue_->rank; }
-  int size() const override { return queue_->size; }
+  int rank() const override { return queue_->layout.rank; }
+  int size() const override { return queue_->layout.size; }
+  Seat seat() const override { return queue_->layout.seat; }
 
-  void start_sum(std::span<float> values) override {
-    start([values] {
+  void start_sum(std::span<float> values, SumOptions options) override {
+    start([layout = queue_->layout, values, options = std::move(options)] {
       sleep_until_all_arrive();
-      for (std::size_t done = 0; done < values.size(); done += max_count) {
-        const auto count = static_cast<int>(std::min(max_count, values.size() - done));
-        check(MPI_Allreduce(MPI_IN_PLACE, &values[done], count, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD),
-              "MPI_Allreduce");
+      const Timeline::Moment begin = Timeline::on_host();
+      if (options.hierarchical) {
+        sum_by_host(layout, values, options.timeline);
+      } else {
+        sum_among(MPI_COMM_WORLD, values);
       }
+      if (options.timeline == nullptr) return;
+      options.timeline->add(Track::exchange, options.name, begin, Timeline::on_host());
     });
   }
 
-  void start_broadcast(std::span<std::byte> bytes) override {
-    start([bytes] {
-      for (std::size_t done = 0; done < bytes.size(); done += max_count) {
-        const auto count = static_cast<int>(std::min(max_count, bytes.size() - done));
-        check(MPI_Bcast(&bytes[done], count, MPI_BYTE, 0, MPI_COMM_WORLD), "MPI_Bcast");
-      }
+  void start_broadcast(std::span<std::byte> bytes, int from) override {
+    start([bytes, from] { broadcast_among(MPI_COMM_WORLD, bytes, from); });
+  }
+
+  void start_gather(std::span<std::byte> all) override {
+    start([all, part = static_cast<int>(all.size() / size())] {
+      sleep_until_all_arrive();
+      check(MPI_Allgather(MPI_IN_PLACE, 0, MPI_BYTE, all.data(), part, MPI_BYTE, MPI_COMM_WORLD),
+            "MPI_Allgather");
     });
   }
 

@@ -8,8 +8,10 @@ class LoneWorld final : public World {
 public:
   int rank() const override { return 0; }
   int size() const override { return 1; }
-  void start_sum(std::span<float> /*values*/) override {}
-  void start_broadcast(std::span<std::byte> /*bytes*/) override {}
+  Seat seat() const override { return {}; }
+  void start_sum(std::span<float> /*values*/, SumOptions /*options*/) override {}
+  void start_broadcast(std::span<std::byte> /*bytes*/, int /*from*/) override {}
+  void start_gather(std::span<std::byte> /*all*/) override {}
   void wait() override {}
   void leave() override {}
 };

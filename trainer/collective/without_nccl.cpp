@@ -15,8 +15,8 @@ c10::Device claim_gpu(int /*local_rank*/) {
   throw no_cuda();
 }
 
-std::unique_ptr<Collective> connect_gpus(World& /*world*/, c10::Device /*gpu*/,
-                                         Seconds /*timeout*/) {
+std::unique_ptr<Collective> connect_gpus(World& /*world*/, c10::Device /*gpu*/, Seconds /*timeout*/,
+                                         bool /*hierarchical*/) {
   throw no_cuda();
 }
 

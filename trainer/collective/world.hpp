@@ -2,16 +2,43 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <sstream>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "trainer/collective/failure.hpp"
 
 namespace clusterctl::trainer {
 
+class Timeline;
+
 using Seconds = std::chrono::duration<double>;
+
+// A rank's place among the hosts, which are numbered in the order of their lowest ranks.
+struct Seat {
+  int host = 0;
+  int hosts = 1;
+  int local_rank = 0;
+  int local_ranks = 1;
+
+  bool leads_host() const { return local_rank == 0; }
+};
+
+struct SumOptions {
+  // Sum inside each host, then between the hosts' leaders, and pass the result back.
+  bool hierarchical = false;
+  Timeline* timeline = nullptr;  // If given, the sum appears there under `name`.
+  std::string name;
+};
+
+// What the timeline calls the three phases of a hierarchical sum.
+inline constexpr const char* sum_inside_host = "reduce inside the host";
+inline constexpr const char* sum_between_hosts = "all-reduce between hosts";
+inline constexpr const char* spread_inside_host = "broadcast inside the host";
 
 // The ranks of a job, and their exchanges of host memory. Every rank starts the same exchanges in
 // the same order; they run in the background, and their memory must last until `wait` returns.
@@ -21,9 +48,12 @@ public:
 
   virtual int rank() const = 0;
   virtual int size() const = 0;
+  virtual Seat seat() const = 0;
 
-  virtual void start_sum(std::span<float> values) = 0;
-  virtual void start_broadcast(std::span<std::byte> bytes) = 0;  // From rank 0.
+  virtual void start_sum(std::span<float> values, SumOptions options) = 0;
+  virtual void start_broadcast(std::span<std::byte> bytes, int from) = 0;
+  // `all` has an equal part for each rank, of which each has filled its own.
+  virtual void start_gather(std::span<std::byte> all) = 0;
   virtual void wait() = 0;
 
   // Ends a job that went well. A rank that fails just exits.
@@ -31,9 +61,27 @@ public:
 
   template <typename Plain>
   Plain from_rank_zero(Plain value) {
-    start_broadcast(std::as_writable_bytes(std::span(&value, 1)));
+    start_broadcast(std::as_writable_bytes(std::span(&value, 1)), 0);
     wait();
     return value;
+  }
+
+  template <typename Plain>
+  std::vector<Plain> from_each_rank(const Plain& value) {
+    std::vector<Plain> values(size(), value);
+    start_gather(std::as_writable_bytes(std::span(values)));
+    wait();
+    return values;
+  }
+
+  // Gives every rank the text of rank `from`.
+  void share(std::string& text, int from) {
+    std::uint64_t length = text.size();
+    start_broadcast(std::as_writable_bytes(std::span(&length, 1)), from);
+    wait();
+    text.resize(length);
+    start_broadcast(std::as_writable_bytes(std::span(text)), from);
+    wait();
   }
 };
 

@@ -1,9 +1,12 @@
 #include "trainer/loop/environment.hpp"
 
 #include <sched.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <cstdlib>
+#include <fstream>
+#include <limits>
 #include <thread>
 
 #include "common/model/trainer_options.hpp"
@@ -12,10 +15,20 @@
 namespace clusterctl::trainer {
 namespace {
 
-std::optional<std::string> variable(const char* name) {
-  const char* value = std::getenv(name);
-  if (value == nullptr || *value == '\0') return std::nullopt;
-  return value;
+constexpr double unlimited = std::numeric_limits<double>::infinity();
+
+// The number after the word `label` in a file, or with no label its first word.
+std::optional<double> number_in(const std::string& path, const std::string& label = {}) {
+  std::ifstream file(path);
+  for (std::string word; word != label && file >> word;) continue;
+  double number = 0;
+  return file >> number ? std::optional(number) : std::nullopt;
+}
+
+// The page cache counts as used, but the kernel gives it up.
+double room_in_cgroup(const std::string& folder, const char* limit, const char* used) {
+  return number_in(folder + limit).value_or(unlimited) -
+         number_in(folder + "memory.stat", used).value_or(0);
 }
 
 std::optional<int> count_in(const char* name, int least) {
@@ -49,8 +62,21 @@ int threads_per_rank() {
   return std::max(1, usable_cores() / count_in("OMPI_COMM_WORLD_LOCAL_SIZE", 1).value_or(1));
 }
 
-std::optional<std::string> default_metrics_file() {
-  return variable("CLUSTERCTL_METRICS_FILE");
+double free_memory_bytes(int ranks_on_host) {
+  const double shared =
+      std::min({number_in("/proc/meminfo", "MemAvailable:").value_or(0) * 1024,
+                room_in_cgroup("/sys/fs/cgroup/", "memory.max", "anon"),
+                room_in_cgroup("/sys/fs/cgroup/memory/", "memory.limit_in_bytes", "total_rss")});
+  rlimit address_space{};
+  getrlimit(RLIMIT_AS, &address_space);
+  const double mapped = number_in("/proc/self/status", "VmSize:").value_or(0) * 1024;
+  return std::min(shared / ranks_on_host, static_cast<double>(address_space.rlim_cur) - mapped);
+}
+
+std::optional<std::string> variable(const char* name) {
+  const char* value = std::getenv(name);
+  if (value == nullptr || *value == '\0') return std::nullopt;
+  return value;
 }
 
 }  // namespace clusterctl::trainer

@@ -12,6 +12,10 @@ int local_rank();
 // OMP_NUM_THREADS, or else an equal share of the cores that the host's ranks may use.
 int threads_per_rank();
 
-std::optional<std::string> default_metrics_file();
+// This rank's share of the memory that the host, its container and its own limit leave.
+double free_memory_bytes(int ranks_on_host);
+
+// Nothing when it is unset or empty.
+std::optional<std::string> variable(const char* name);
 
 }  // namespace clusterctl::trainer

@@ -6,15 +6,17 @@
 #include <map>
 #include <sstream>
 
+#include "common/model/enum_name.hpp"
 #include "common/model/trainer_options.hpp"
 #include "trainer/collective/failure.hpp"
+#include "trainer/loop/environment.hpp"
 
 namespace clusterctl::trainer {
 namespace {
 
 // What the launcher decides, and users of `clusterctl train` do not pass on.
 constexpr std::array launcher_options{
-    TrainerOption{"--synthetic", "", "train on generated images"},
+
     TrainerOption{"--device", "NAME", "cpu or cuda (default: cpu)", TrainerValue::choice, 0, 0,
                   "cpu|cuda"},
     TrainerOption{"--world-size", "N", "refuse to run with any other number of ranks",
@@ -62,10 +64,23 @@ public:
     return has(name) ? std::optional(std::string(values_.at(name))) : std::nullopt;
   }
 
+  // A leading "~/" is this host's home.
+  std::optional<std::string> path(std::string_view name) const {
+    std::optional<std::string> given = text(name);
+    if (given && given->starts_with("~/")) given->replace(0, 1, variable("HOME").value_or("~"));
+    return given;
+  }
+
+  // Nothing when it is absent, or is a word such as "max".
   template <typename Number>
   std::optional<Number> number(std::string_view name) const {
-    if (!has(name)) return std::nullopt;
-    return static_cast<Number>(*parse_trainer_number<double>(values_.at(name)));
+    const auto value = parse_trainer_number<double>(text(name).value_or(""));
+    return value ? std::optional(static_cast<Number>(*value)) : std::nullopt;
+  }
+
+  template <typename Number>
+  std::optional<Number> number_or_word(std::string_view name, Number fallback) const {
+    return has(name) ? number<Number>(name) : fallback;
   }
 
 private:
@@ -73,18 +88,13 @@ private:
 };
 
 Length length_of(const Given& given, bool on_gpu) {
-  std::optional<Length> length;
   for (const auto& [name, unit] :
        {std::pair{"--steps", LengthUnit::steps}, std::pair{"--epochs", LengthUnit::epochs},
         std::pair{"--seconds", LengthUnit::seconds}}) {
-    if (!given.has(name)) continue;
-    if (length) {
-      throw misuse("the length of the run is given twice",
-                   "keep one of --epochs, --steps and --seconds");
-    }
-    length = {unit, *given.number<double>(name)};
+    if (given.has(name)) return {unit, *given.number<double>(name)};
   }
-  return length.value_or(on_gpu ? Length{LengthUnit::epochs, 5} : Length{LengthUnit::seconds, 60});
+  if (given.has("--data")) return {LengthUnit::epochs, 90};
+  return on_gpu ? Length{LengthUnit::epochs, 5} : Length{LengthUnit::seconds, 60};
 }
 
 Decay decay_named(std::string_view name) {
@@ -104,9 +114,9 @@ Precision precision_named(std::string_view name) {
 
 Options parse_options(std::span<const std::string_view> arguments) {
   const Given given(arguments);
-  if (!given.has("--synthetic")) throw misuse("no data to train on", "add --synthetic");
-  if (given.has("--larc") && given.has("--no-larc")) {
-    throw misuse("--larc and --no-larc contradict each other", "keep one of them");
+  if (const auto refusal =
+          refuse_together([&](std::string_view name) { return given.has(name); })) {
+    throw misuse(refusal->cause, refusal->fix);
   }
   const bool on_gpu = given.text("--device") == "cuda";
   const Precision precision =
@@ -118,11 +128,21 @@ Options parse_options(std::span<const std::string_view> arguments) {
       .device = on_gpu ? DeviceKind::cuda : DeviceKind::cpu,
       .world_size = given.number<int>("--world-size"),
       .model = given.text("--model").value_or("resnet50"),
-      .batch_size = given.number<std::int64_t>("--batch-size").value_or(on_gpu ? 128 : 8),
-      .image_size = given.number<std::int64_t>("--image-size").value_or(224),
+      .start_weights = given.path("--weights"),
+      .feature_extract = given.has("--feature-extract"),
+      .data_folder = given.path("--data"),
+      .batch_size = given.number_or_word<std::int64_t>("--batch-size", on_gpu ? 128 : 8),
+      .passes_per_step = given.number<std::int64_t>("--accumulate").value_or(1),
+      .image_size = given.number<std::int64_t>("--image-size"),
       .classes = given.number<std::int64_t>("--classes").value_or(1000),
+      .augmentation = enum_named<Augmentation>(given.text("--augment").value_or("")),
+      .shuffle = !given.has("--no-shuffle"),
+      .data_threads = given.number<int>("--data-threads"),
+      .most_bad_percent = given.number<double>("--max-bad-images").value_or(10),
+      .validate_every = given.number<std::int64_t>("--validate-every").value_or(1),
       .seed = given.number<std::uint64_t>("--seed").value_or(0),
       .length = length_of(given, on_gpu),
+      .label_smoothing = given.number<double>("--label-smoothing").value_or(0),
       .peak_rate = given.number<double>("--lr"),
       .decay = decay_named(given.text("--lr-decay").value_or("poly")),
       .warmup_epochs = given.number<double>("--warmup-epochs").value_or(0),
@@ -132,26 +152,50 @@ Options parse_options(std::span<const std::string_view> arguments) {
       .larc_eta = given.has("--larc") ? std::optional(larc_eta) : std::nullopt,
       .precision = precision,
       .loss_scale =
-          given.number<double>("--loss-scale").value_or(precision == Precision::fp16 ? 1024 : 1),
+          given.number_or_word<double>("--loss-scale", precision == Precision::fp16 ? 1024 : 1),
       .bucket_bytes = static_cast<std::int64_t>(bucket_mib * 1024 * 1024),
+      .hierarchical = given.has("--hierarchical-allreduce"),
       .collective_timeout_seconds = given.number<double>("--collective-timeout").value_or(600),
       .display_every = given.number<std::int64_t>("--display-every"),
-      .metrics_file = given.text("--metrics-file"),
-      .weights_file = given.text("--save-weights"),
+      .metrics_file = given.has("--metrics-file") ? given.path("--metrics-file")
+                                                  : variable("CLUSTERCTL_METRICS_FILE"),
+      .weights_file = given.path("--save-weights"),
+      .log_folder =
+          given.has("--log-dir") ? given.path("--log-dir") : variable("CLUSTERCTL_JOB_FOLDER"),
+      .log_folder_is_named = given.has("--log-dir"),
+      .clear_log = given.has("--clear-log"),
+      .checkpoint_every = given.number<std::int64_t>("--checkpoint-every"),
+      .timeline = given.has("--timeline"),
   };
+  for (const std::string name : {"--timeline", "--checkpoint-every"}) {
+    if (given.has(name) && !options.log_folder)
+      throw misuse(name + " needs a folder", "add --log-dir");
+  }
+  check_shapes(options, options.batch_size.value_or(0), options.image_size.value_or(0));
+  return options;
+}
+
+void check_shapes(const Options& options, std::int64_t batch_size, std::int64_t image_size) {
+  if (image_size == 0) return;
+  if (options.model.starts_with("squeezenet")) {
+    const std::int64_t least = options.model == "squeezenet1_0" ? 21 : 17;
+    if (image_size >= least) return;
+    throw misuse(options.model + " needs images of " + std::to_string(least) + " pixels or more",
+                 "raise --image-size");
+  }
   // A ResNet shrinks an image 32 times.
-  if (options.batch_size == 1 && options.image_size <= 32) {
+  if (batch_size == 1 && image_size <= 32 && !options.feature_extract) {
     throw misuse("one image of 32 pixels or fewer leaves BatchNorm a single value to normalise",
                  "raise --batch-size or --image-size");
   }
-  return options;
 }
 
 std::string usage() {
   std::ostringstream text;
-  text << "usage: mpirun ... clusterctl-trainer --synthetic [OPTION...]\n\n" << std::left;
+  text << "usage: mpirun ... clusterctl-trainer (--synthetic | --data DIR) [OPTION...]\n\n"
+       << std::left;
   const auto describe = [&](const TrainerOption& option) {
-    text << "  " << std::setw(25) << std::string(option.name) + " " + std::string(option.value_name)
+    text << "  " << std::setw(26) << std::string(option.name) + " " + std::string(option.value_name)
          << option.help << '\n';
   };
   std::ranges::for_each(launcher_options, describe);

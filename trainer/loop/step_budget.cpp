@@ -5,15 +5,20 @@
 
 namespace clusterctl::trainer {
 
-StepBudget::StepBudget(Length length, double epochs_per_step)
+StepBudget::StepBudget(Length length, double epochs_per_step, const Position& start)
     : length_(length), settled_(length.unit != LengthUnit::seconds) {
   if (length.unit == LengthUnit::steps) total_ = std::llround(length.amount);
   if (length.unit == LengthUnit::epochs) {
     total_ = std::max<std::int64_t>(1, std::llround(length.amount / epochs_per_step));
   }
+  if (settled_) return;
+  settled_ = start.total_steps > start.step;
+  steps_before_ = start.step;
+  if (settled_) total_ = start.total_steps - start.step;
 }
 
 void StepBudget::observe(std::int64_t step, double elapsed_seconds) {
+  step -= steps_before_;
   const double seconds_left = length_.amount - elapsed_seconds;
   if (step == 1) {
     // It prepared kernels and memory, so it says little about the others: time one more.

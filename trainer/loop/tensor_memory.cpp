@@ -3,9 +3,11 @@
 #include <c10/core/CPUAllocator.h>
 #include <sys/mman.h>
 
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <new>
+#include <utility>
 
 namespace clusterctl::trainer {
 namespace {
@@ -37,15 +39,37 @@ public:
     default_copy_data(destination, source, bytes);
   }
 
+  std::size_t peak_during(const std::function<void()>& work) {
+    give_back_kept();
+    const std::size_t before = peak_ = held_.load();
+    work();
+    give_back_kept();
+    return peak_ - before;
+  }
+
 private:
+  void hold(std::size_t bytes) {
+    if (const std::size_t now = held_ += bytes; now > peak_) peak_ = now;
+  }
+
+  void give_back_kept() {
+    const std::lock_guard lock(mutex_);
+    for (const auto& [bytes, block] : std::exchange(kept_, {})) {
+      munmap(block, bytes);
+      held_ -= bytes;
+    }
+  }
+
   Block* take(std::size_t bytes) {
     if (bytes < smallest_kept_bytes) {
+      hold(bytes);
       return new (::operator new(bytes, std::align_val_t{alignof(Block)})) Block{bytes};
     }
     if (Block* kept = take_kept(bytes)) return kept;
     void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pages == MAP_FAILED) throw std::bad_alloc();
     madvise(pages, bytes, MADV_HUGEPAGE);  // Fewer faults and TLB misses, where it is allowed.
+    hold(bytes);
     return new (pages) Block{bytes};
   }
 
@@ -60,15 +84,18 @@ private:
   static void release(void* data) {
     if (data == nullptr) return;
     Block* block = static_cast<Block*>(data) - 1;
+    ReusingAllocator& self = instance();
     if (block->bytes < smallest_kept_bytes) {
+      self.held_ -= block->bytes;
       ::operator delete(block, std::align_val_t{alignof(Block)});
       return;
     }
-    ReusingAllocator& self = instance();
     const std::lock_guard lock(self.mutex_);
     self.kept_.emplace(block->bytes, block);
   }
 
+  std::atomic<std::size_t> held_ = 0;
+  std::atomic<std::size_t> peak_ = 0;
   std::mutex mutex_;
   std::multimap<std::size_t, Block*> kept_;
 };
@@ -77,6 +104,10 @@ private:
 
 void reuse_freed_tensor_memory() {
   c10::SetCPUAllocator(&ReusingAllocator::instance(), /*priority=*/1);
+}
+
+std::size_t peak_tensor_bytes(const std::function<void()>& work) {
+  return ReusingAllocator::instance().peak_during(work);
 }
 
 }  // namespace clusterctl::trainer

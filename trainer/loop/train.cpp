@@ -1,20 +1,23 @@
 #include "trainer/loop/train.hpp"
 
-#include <cmath>
-#include <iostream>
-#include <limits>
+#include <ATen/Context.h>
+#include <ATen/Parallel.h>
+
+#include <algorithm>
 #include <sstream>
 
-#include "trainer/checkpoint/safetensors.hpp"
+#include "common/model/enum_name.hpp"
+#include "common/model/trainer_options.hpp"
+#include "trainer/checkpoint/pending_file.hpp"
+#include "trainer/loop/batch_limit.hpp"
 #include "trainer/loop/environment.hpp"
-#include "trainer/loop/report.hpp"
-#include "trainer/loop/step_budget.hpp"
+#include "trainer/loop/steps.hpp"
+#include "trainer/loop/stop_signal.hpp"
+#include "trainer/loop/tensor_memory.hpp"
+#include "trainer/loop/weights.hpp"
 
 namespace clusterctl::trainer {
 namespace {
-
-// A static loss scale that fails this often in a row will not recover.
-constexpr int max_overflows_in_a_row = 10;
 
 void check_world_size(const Options& options, const World& world) {
   if (!options.world_size || *options.world_size == world.size()) return;
@@ -36,102 +39,125 @@ std::optional<std::string> weights_file_of(const Options& options, int rank) {
   return rank == 0 ? path : std::nullopt;
 }
 
-// The same on every rank, so that a merged log shows it once.
-void print_start_line(const Options& options, int ranks) {
-  std::ostringstream line;
-  line << "training " << options.model << " on " << ranks
-       << (options.device == DeviceKind::cuda ? " GPU" : " CPU rank") << (ranks == 1 ? "" : "s")
-       << ": synthetic " << options.image_size << " px, batch " << options.batch_size << " a rank, "
-       << name_of(options.precision) << (options.larc_eta ? ", LARC" : "") << '\n';
-  std::cout << line.str() << std::flush;
+at::Device prepare_device(DeviceKind kind) {
+  at::set_num_threads(threads_per_rank());
+  if (kind == DeviceKind::cpu) {
+    reuse_freed_tensor_memory();
+    return at::kCPU;
+  }
+  // Shapes never change, so timing cuDNN's algorithms once pays off.
+  at::globalContext().setBenchmarkCuDNN(true);
+  return claim_gpu(local_rank());
 }
 
-// Every rank sees the same outcomes, so all of them end at the same step for the same cause.
-class DivergenceGuard {
-public:
-  explicit DivergenceGuard(bool warns) : warns_(warns) {}
+at::ScalarType type_of(Precision precision) {
+  if (precision == Precision::fp16) return at::kHalf;
+  return precision == Precision::bf16 ? at::kBFloat16 : at::kFloat;
+}
 
-  void check(const StepResult& result, bool overflowed) {
-    if (!std::isfinite(result.loss)) {
-      throw Failure("the loss is no longer finite at step " + std::to_string(result.step),
-                    "lower --lr, or add --warmup-epochs");
-    }
-    overflows_in_a_row_ = overflowed ? overflows_in_a_row_ + 1 : 0;
-    if (!overflowed) return;
-    if (overflows_in_a_row_ == max_overflows_in_a_row ||
-        overflows_in_a_row_ == result.total_steps) {
-      throw Failure("the gradients overflowed fp16 in every step since step " +
-                        std::to_string(result.step - overflows_in_a_row_ + 1),
-                    "lower --loss-scale, or use --precision bf16");
-    }
-    if (warns_) {
-      std::cout << "warning: step " << result.step << " is skipped: its gradients overflowed fp16\n"
-                << std::flush;
-    }
+// The largest that fits on every rank, and that the data can fill.
+std::int64_t agree_on_largest_batch(const Options& options, BatchSpec spec, std::int64_t classes,
+                                    const DataSet* data, World& world) {
+  spec.batch_size = largest_batch_size;
+  if (data != nullptr) {
+    const std::int64_t share = data->train().size() / (world.size() * options.passes_per_step);
+    spec.batch_size = std::clamp<std::int64_t>(share, 2, largest_batch_size);
   }
+  return std::ranges::min(
+      world.from_each_rank(largest_batch(options, spec, classes, world.seat().local_ranks)));
+}
 
-private:
-  bool warns_;
-  int overflows_in_a_row_ = 0;
-};
-
-void run_steps(const Options& options, World& world, Replica& replica) {
-  const std::int64_t images_per_step = options.batch_size * world.size();
-  const double epochs_per_step =
-      static_cast<double>(images_per_step) / static_cast<double>(replica.images_per_epoch());
-  const auto epochs_in = [&](std::int64_t steps) {
-    return static_cast<double>(steps) * epochs_per_step;
-  };
-  const Schedule schedule{.peak_rate = options.peak_rate.value_or(
-                              default_peak_rate(images_per_step, options.larc_eta.has_value())),
-                          .warmup_rate = options.warmup_rate,
-                          .warmup_epochs = options.warmup_epochs,
-                          .decay = options.decay};
-  StepBudget budget(options.length, epochs_per_step);
-  DivergenceGuard guard(world.rank() == 0);
-  std::optional<Reporter> reporter;
-  if (world.rank() == 0) {
-    reporter.emplace(ReportSettings{.images_per_step = images_per_step,
-                                    .every_steps = options.display_every,
-                                    .metrics_file = options.metrics_file ? options.metrics_file
-                                                                         : default_metrics_file()},
-                     std::cout);
+// The same on every rank, so that a merged log shows them once.
+void print_start_lines(const Run& run) {
+  const Options& options = run.options;
+  const int ranks = run.world.size();
+  std::ostringstream line;
+  line << "training " << (options.feature_extract ? "the head of " : "") << options.model << " on "
+       << ranks << (options.device == DeviceKind::cuda ? " GPU" : " CPU rank")
+       << (ranks == 1 ? "" : "s") << ": " << (run.data == nullptr ? "synthetic " : "")
+       << run.batch.image_size << " px, batch " << run.batch.batch_size << " a rank"
+       << (options.batch_size ? "" : " (the largest that fits)");
+  if (options.passes_per_step > 1) line << ", " << options.passes_per_step << " batches a step";
+  line << ", " << name_of(options.precision) << (options.larc_eta ? ", LARC" : "");
+  if (run.data != nullptr) {
+    line << "\ndata: " << run.data->train().size() << " images of "
+         << run.data->train().classes().size() << " classes, " << run.data->validation().size()
+         << " for validation; augmentation: "
+         << clusterctl::name_of(run.data->treatment().augmentation);
   }
+  say(line.str());
+}
 
-  const auto start = std::chrono::steady_clock::now();
-  for (std::int64_t step = 1; step <= budget.total(); ++step) {
-    // The rate starts to decay once the end is known.
-    const double total_epochs =
-        budget.settled() ? epochs_in(budget.total()) : std::numeric_limits<double>::infinity();
-    const double rate = schedule.rate_at(epochs_in(step - 1), total_epochs);
-    const StepOutcome outcome = replica.step(rate);
-    const double elapsed_seconds = Seconds(std::chrono::steady_clock::now() - start).count();
-    if (!budget.settled()) budget.observe(step, world.from_rank_zero(elapsed_seconds));
+void load_start_weights(const std::string& path, Network& network, World& world) {
+  try {
+    std::string content = world.rank() == 0 ? read_whole_file(path) : "";
+    world.share(content, 0);
+    const bool with_head = load_weights(content, network.tensors(), OtherHead::keep_fresh);
+    say(std::string("starting from the given weights, with ") +
+        (with_head ? "their head" : "a new head"));
+  } catch (const Failure&) {
+    throw;
+  } catch (const Error& error) {
+    throw Error("cannot use the weights in " + path + ": " + error.what(), error.fix());
+  }
+}
 
-    const StepResult result{.step = step,
-                            .total_steps = budget.total(),
-                            .epoch = epochs_in(step),
-                            .loss = outcome.loss,
-                            .rate = rate,
-                            .elapsed_seconds = elapsed_seconds};
-    if (reporter) reporter->record(result);
-    guard.check(result, outcome.overflowed);
+void restore(Replica& replica, const Checkpoint& checkpoint, const Options& options) {
+  try {
+    replica.restore(checkpoint);
+  } catch (const Error& error) {
+    throw Error(
+        "the checkpoint in " + *options.log_folder + " is of another model: " + error.what(),
+        "give the same --model and data, or another --log-dir, or start afresh with "
+        "--clear-log");
   }
 }
 
 }  // namespace
 
-void train(const Options& options, World& world, Replica& replica) {
-  check_world_size(options, world);
-  const std::optional<std::string> weights_file = weights_file_of(options, world.rank());
-  if (weights_file) check_writable(*weights_file);
-  print_start_line(options, world.size());
+void train(const Options& options) {
+  const Seconds timeout(options.collective_timeout_seconds);
+  const std::unique_ptr<World> world = join_world(timeout);
+  check_world_size(options, *world);
+  const std::optional<std::string> weights_file = weights_file_of(options, world->rank());
+  if (weights_file) PendingFile{*weights_file};  // Fails now if it would fail at the end.
 
-  replica.connect(options, world);
-  run_steps(options, world, replica);
-  if (weights_file) replica.save_weights(*weights_file);
-  replica.disconnect();
-  world.leave();
+  const at::Device device = prepare_device(options.device);
+  const std::unique_ptr<Collective> collective =
+      device.is_cpu() ? connect_cpus(*world)
+                      : connect_gpus(*world, device, timeout, options.hierarchical);
+  const auto data = options.data_folder ? std::make_unique<DataSet>(options, *world) : nullptr;
+  const auto saver = options.log_folder ? std::make_unique<Saver>(options, *world) : nullptr;
+  std::optional<Checkpoint> checkpoint;
+  if (saver) checkpoint = recover_checkpoint(*world, *options.log_folder);
+  const Position position = checkpoint ? checkpoint->position : Position();
+
+  const std::int64_t classes = data ? std::ssize(data->train().classes()) : options.classes;
+  BatchSpec batch{
+      .batch_size = options.batch_size.value_or(position.batch_size),
+      .image_size = data ? data->treatment().side : options.image_size.value_or(imagenet_side),
+      .device = device,
+      .type = type_of(options.precision)};
+  check_shapes(options, batch.batch_size, batch.image_size);
+  if (batch.batch_size == 0) {
+    batch.batch_size = agree_on_largest_batch(options, batch, classes, data.get(), *world);
+  }
+
+  Replica replica(options, network_for(options, classes, device), *world, *collective);
+  const Run run{options, *world, replica, batch, data.get(), saver.get()};
+  print_start_lines(run);
+  if (checkpoint) {
+    restore(replica, *std::exchange(checkpoint, {}), options);
+  } else if (options.start_weights) {
+    load_start_weights(*options.start_weights, replica.network(), *world);
+  }
+  if (saver && data) saver->save_classes(data->train().classes());
+
+  if (run_steps(run, position) == Ending::stopped) exit_as_stopped();
+  if (weights_file) write_safetensors(*weights_file, replica.weights());
+  collective->close();
+  world->leave();
+  exit_now(0);
 }
 
 }  // namespace clusterctl::trainer

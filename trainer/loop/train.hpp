@@ -1,12 +1,10 @@
 #pragma once
 
-#include "trainer/collective/world.hpp"
 #include "trainer/loop/options.hpp"
-#include "trainer/loop/replica.hpp"
 
 namespace clusterctl::trainer {
 
-// Runs this rank's part of the job, from checking the world to leaving it.
-void train(const Options& options, World& world, Replica& replica);
+// Runs this rank's part of the job, from joining the world to the end of the process.
+[[noreturn]] void train(const Options& options);
 
 }  // namespace clusterctl::trainer

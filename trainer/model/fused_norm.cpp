@@ -22,6 +22,10 @@ float* floats(const at::Tensor& tensor) {
   return tensor.defined() ? tensor.data_ptr<float>() : nullptr;
 }
 
+float floor_of(Activation activation) {
+  return activation == Activation::relu ? 0 : -std::numeric_limits<float>::infinity();
+}
+
 std::int64_t rows_in(const at::Tensor& tensor) {
   return tensor.numel() / tensor.size(1);
 }
@@ -158,10 +162,20 @@ bool can_fuse_norm(const at::Tensor& input) {
 
 at::Tensor fused_norm(const BatchNorm& norm, const at::Tensor& input, Activation activation,
                       const at::Tensor& shortcut) {
-  const float floor = activation == Activation::relu ? 0 : -std::numeric_limits<float>::infinity();
   return FusedNorm::apply(input, norm.weight, norm.bias,
                           shortcut.defined() ? std::optional(shortcut) : std::nullopt, &norm,
-                          floor);
+                          floor_of(activation));
+}
+
+at::Tensor fused_fixed_norm(const BatchNorm& norm, const at::Tensor& input, Activation activation,
+                            const at::Tensor& shortcut) {
+  const at::Tensor gain = norm.running_var.add(BatchNorm::epsilon).rsqrt_().mul_(norm.weight);
+  const ChannelMap map{floats(norm.running_mean), floats(gain), floats(norm.bias)};
+  const at::Tensor added = shortcut.defined() ? shortcut.contiguous(channels_last) : shortcut;
+  for_rows_of(input, [&](Rows rows) {
+    normalise(rows, floats(input), map, floats(added), floor_of(activation), floats(input));
+  });
+  return input;
 }
 
 }  // namespace clusterctl::trainer

@@ -12,4 +12,8 @@ bool can_fuse_norm(const at::Tensor& input);
 at::Tensor fused_norm(const BatchNorm& norm, const at::Tensor& input, Activation activation,
                       const at::Tensor& shortcut);
 
+// The same by the running statistics. It overwrites `input`, and gives no gradients.
+at::Tensor fused_fixed_norm(const BatchNorm& norm, const at::Tensor& input, Activation activation,
+                            const at::Tensor& shortcut);
+
 }  // namespace clusterctl::trainer

@@ -14,18 +14,21 @@
 namespace clusterctl::trainer {
 
 at::Tensor Convolution::operator()(const at::Tensor& input) const {
-  const std::int64_t padding = weight.size(2) / 2;
-  return at::conv2d(input, weight.to(input.scalar_type()), {}, {stride, stride},
+  const at::ScalarType type = input.scalar_type();
+  return at::conv2d(input, weight.to(type), bias.defined() ? bias.to(type) : bias, {stride, stride},
                     {padding, padding});
 }
 
-at::Tensor BatchNorm::operator()(const at::Tensor& input, Activation activation,
+at::Tensor BatchNorm::operator()(const at::Tensor& input, Pass pass, Activation activation,
                                  const at::Tensor& shortcut) const {
-  ++*batches_tracked.data_ptr<std::int64_t>();
-  if (can_fuse_norm(input)) return fused_norm(*this, input, activation, shortcut);
-  at::Tensor output = at::batch_norm(input, weight, bias, running_mean, running_var,
-                                     /*training=*/true, momentum, epsilon,
-                                     /*cudnn_enabled=*/true);
+  const bool training = pass == Pass::train;
+  if (training) ++*batches_tracked.data_ptr<std::int64_t>();
+  if (can_fuse_norm(input)) {
+    return (training ? fused_norm : fused_fixed_norm)(*this, input, activation, shortcut);
+  }
+  at::Tensor output =
+      at::batch_norm(input, weight, bias, running_mean, running_var, training, momentum, epsilon,
+                     /*cudnn_enabled=*/true);
   if (shortcut.defined()) output.add_(shortcut);
   if (activation == Activation::relu) output.relu_();
   return output;
@@ -35,8 +38,10 @@ at::Tensor Linear::operator()(const at::Tensor& input) const {
   return at::linear(input, weight.to(input.scalar_type()), bias.to(input.scalar_type()));
 }
 
-LayerFactory::LayerFactory(std::uint64_t seed, at::Device device)
-    : generator_(at::detail::createCPUGenerator(seed)), device_(device) {}
+LayerFactory::LayerFactory(const NetworkSpec& spec)
+    : generator_(at::detail::createCPUGenerator(spec.seed)),
+      device_(spec.device),
+      type_(spec.type) {}
 
 Convolution LayerFactory::convolution(const std::string& name, std::int64_t inputs,
                                       std::int64_t outputs, std::int64_t kernel,
@@ -46,7 +51,24 @@ Convolution LayerFactory::convolution(const std::string& name, std::int64_t inpu
   const at::Tensor weight = at::empty({outputs, kernel, kernel, inputs}, at::kFloat)
                                 .normal_(0, deviation, generator_)
                                 .permute({0, 3, 1, 2});
-  return {.weight = add(name + ".weight", weight, TensorRole::weight), .stride = stride};
+  return {.weight = add(name + ".weight", weight, TensorRole::weight),
+          .stride = stride,
+          .padding = kernel / 2};
+}
+
+Convolution LayerFactory::biased_convolution(const std::string& name, std::int64_t inputs,
+                                             std::int64_t outputs, std::int64_t kernel,
+                                             std::optional<double> deviation) {
+  const at::Tensor weight = at::empty({outputs, kernel, kernel, inputs}, at::kFloat);
+  if (deviation) {
+    weight.normal_(0, *deviation, generator_);
+  } else {
+    const double bound = std::sqrt(6.0 / static_cast<double>(inputs * kernel * kernel));
+    weight.uniform_(-bound, bound, generator_);
+  }
+  return {.weight = add(name + ".weight", weight.permute({0, 3, 1, 2}), TensorRole::weight),
+          .bias = add(name + ".bias", at::full({outputs}, 0, at::kFloat), TensorRole::weight),
+          .padding = kernel / 2};
 }
 
 BatchNorm LayerFactory::batch_norm(const std::string& name, std::int64_t channels, double gain) {
@@ -73,9 +95,9 @@ Linear LayerFactory::linear(const std::string& name, std::int64_t inputs, std::i
 }
 
 at::Tensor LayerFactory::add(std::string name, const at::Tensor& initial, TensorRole role) {
-  at::Tensor value = initial.to(device_).detach();
+  at::Tensor value = initial.to(device_, type_).detach();
   value.set_requires_grad(role != TensorRole::statistic);
-  tensors_.push_back({std::move(name), value, role});
+  tensors_.push_back({std::move(name), value, role, in_head_});
   return value;
 }
 

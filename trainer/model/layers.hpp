@@ -3,6 +3,7 @@
 #include <ATen/core/Generator.h>
 #include <ATen/core/Tensor.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,7 +13,9 @@ namespace clusterctl::trainer {
 
 struct Convolution {
   at::Tensor weight;
+  at::Tensor bias;  // May be absent.
   std::int64_t stride = 1;
+  std::int64_t padding = 0;
 
   at::Tensor operator()(const at::Tensor& input) const;
 };
@@ -30,7 +33,7 @@ struct BatchNorm {
   at::Tensor batches_tracked;
 
   // activation(normalised input + shortcut), in one call so that it can be fused.
-  at::Tensor operator()(const at::Tensor& input, Activation activation,
+  at::Tensor operator()(const at::Tensor& input, Pass pass, Activation activation,
                         const at::Tensor& shortcut = {}) const;
 };
 
@@ -45,12 +48,18 @@ struct Linear {
 // so a seed means the same on every device.
 class LayerFactory {
 public:
-  LayerFactory(std::uint64_t seed, at::Device device);
+  explicit LayerFactory(const NetworkSpec& spec);
 
   Convolution convolution(const std::string& name, std::int64_t inputs, std::int64_t outputs,
                           std::int64_t kernel, std::int64_t stride);
+  // With a bias. Its weights are normal with `deviation` if that is given, and else He's by fan-in.
+  Convolution biased_convolution(const std::string& name, std::int64_t inputs, std::int64_t outputs,
+                                 std::int64_t kernel, std::optional<double> deviation = {});
   BatchNorm batch_norm(const std::string& name, std::int64_t channels, double gain = 1);
   Linear linear(const std::string& name, std::int64_t inputs, std::int64_t outputs);
+
+  // The layers made from now on are the head.
+  void begin_head() { in_head_ = true; }
 
   const std::vector<NamedTensor>& tensors() const { return tensors_; }
 
@@ -59,6 +68,8 @@ private:
 
   at::Generator generator_;
   at::Device device_;
+  at::ScalarType type_;
+  bool in_head_ = false;
   std::vector<NamedTensor> tensors_;
 };
 

@@ -19,6 +19,13 @@ struct NamedTensor {
   std::string name;  // As in torchvision.
   at::Tensor value;
   TensorRole role = TensorRole::weight;
+  bool in_head = false;  // Its shape depends on the number of classes.
+};
+
+enum class Pass {
+  train,
+  train_head,  // The rest acts as in evaluation, so its BatchNorm statistics stay as they are too.
+  evaluate,
 };
 
 class Network {
@@ -27,7 +34,7 @@ public:
 
   // Logits for channels-last images. Layers compute in the images' type, while the weights and
   // BatchNorm's statistics stay float32: that is all that mixed precision takes.
-  virtual at::Tensor forward(const at::Tensor& images) = 0;
+  virtual at::Tensor forward(const at::Tensor& images, Pass pass) = 0;
 
   // In the order in which `forward` uses them.
   virtual const std::vector<NamedTensor>& tensors() const = 0;
@@ -38,8 +45,13 @@ struct NetworkSpec {
   std::int64_t classes = 0;
   std::uint64_t seed = 0;
   at::Device device = at::kCPU;
+  at::ScalarType type = at::kFloat;  // Of the weights.
 };
 
+// Each is null for a name that is not of its family.
 std::unique_ptr<Network> make_resnet(const NetworkSpec& spec);
+std::unique_ptr<Network> make_squeezenet(const NetworkSpec& spec);
+
+std::unique_ptr<Network> make_network(const NetworkSpec& spec);
 
 }  // namespace clusterctl::trainer

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <optional>
-#include <stdexcept>
 #include <string_view>
 
 #include "trainer/model/layers.hpp"
@@ -32,9 +31,9 @@ struct NormedConvolution {
   Convolution convolution;
   BatchNorm norm;
 
-  at::Tensor operator()(const at::Tensor& input, Activation activation,
+  at::Tensor operator()(const at::Tensor& input, Pass pass, Activation activation,
                         const at::Tensor& shortcut = {}) const {
-    return norm(convolution(input), activation, shortcut);
+    return norm(convolution(input), pass, activation, shortcut);
   }
 };
 
@@ -70,13 +69,13 @@ public:
     }
   }
 
-  at::Tensor operator()(const at::Tensor& input) const {
+  at::Tensor operator()(const at::Tensor& input, Pass pass) const {
     at::Tensor features = input;
     for (std::size_t index = 0; index + 1 < path_.size(); ++index) {
-      features = path_[index](features, Activation::relu);
+      features = path_[index](features, pass, Activation::relu);
     }
-    const at::Tensor shortcut = downsample_ ? (*downsample_)(input, Activation::none) : input;
-    return path_.back()(features, Activation::relu, shortcut);
+    const at::Tensor shortcut = downsample_ ? (*downsample_)(input, pass, Activation::none) : input;
+    return path_.back()(features, pass, Activation::relu, shortcut);
   }
 
 private:
@@ -87,7 +86,7 @@ private:
 class ResNet final : public Network {
 public:
   ResNet(const Architecture& architecture, const NetworkSpec& spec) {
-    LayerFactory make(spec.seed, spec.device);
+    LayerFactory make(spec);
     stem_ = {make.convolution("conv1", 3, stem_channels, 7, 2),
              make.batch_norm("bn1", stem_channels)};
     std::int64_t channels = stem_channels;
@@ -100,14 +99,16 @@ public:
         channels = shapes.back().outputs;
       }
     }
+    make.begin_head();
     head_ = make.linear("fc", channels, spec.classes);
     tensors_ = make.tensors();
   }
 
-  at::Tensor forward(const at::Tensor& images) override {
-    at::Tensor features = at::max_pool2d(stem_(images, Activation::relu), /*kernel_size=*/{3, 3},
-                                         /*stride=*/{2, 2}, /*padding=*/{1, 1});
-    for (const Block& block : blocks_) features = block(features);
+  at::Tensor forward(const at::Tensor& images, Pass pass) override {
+    at::Tensor features =
+        at::max_pool2d(stem_(images, pass, Activation::relu), /*kernel_size=*/{3, 3},
+                       /*stride=*/{2, 2}, /*padding=*/{1, 1});
+    for (const Block& block : blocks_) features = block(features, pass);
     return head_(at::adaptive_avg_pool2d(features, {1, 1}).flatten(1));
   }
 
@@ -124,7 +125,7 @@ private:
 
 std::unique_ptr<Network> make_resnet(const NetworkSpec& spec) {
   const auto* found = std::ranges::find(architectures, spec.name, &Architecture::name);
-  if (found == architectures.end()) throw std::invalid_argument("no such model: " + spec.name);
+  if (found == architectures.end()) return nullptr;
   return std::make_unique<ResNet>(*found, spec);
 }
 

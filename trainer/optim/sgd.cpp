@@ -14,21 +14,21 @@ namespace clusterctl::trainer {
 
 Sgd::Sgd(const std::vector<TrainedTensor>& tensors, const SgdSettings& settings)
     : settings_(settings),
-      scale_(at::full({}, settings.gradient_scale, tensors.front().gradient.options())),
-      inverse_scale_(scale_.reciprocal()) {
-  for (const bool decays : {true, false}) {
-    Group group{.weight_decay = decays ? settings.weight_decay : 0};
-    for (const TrainedTensor& tensor : tensors) {
-      if (tensor.decays != decays) continue;
-      group.weights.push_back(tensor.weight);
-      group.gradients.push_back(tensor.gradient);
-      if (settings.momentum > 0) group.velocities.push_back(at::zeros_like(tensor.weight));
+      groups_{{.weight_decay = settings.weight_decay}, {.weight_decay = 0}},
+      scale_(at::full({}, 1, tensors.front().gradient.options())) {
+  for (const TrainedTensor& tensor : tensors) {
+    Group& group = groups_[tensor.decays ? 0 : 1];
+    group.weights.push_back(tensor.weight);
+    group.gradients.push_back(tensor.gradient);
+    if (settings.momentum > 0) {
+      group.velocities.push_back(velocities_.emplace_back(at::zeros_like(tensor.weight)));
     }
-    if (!group.weights.empty()) groups_.push_back(std::move(group));
   }
+  std::erase_if(groups_, [](const Group& group) { return group.weights.empty(); });
 }
 
-bool Sgd::step(double rate) {
+bool Sgd::step(double rate, double gradient_scale) {
+  scale_.fill_(gradient_scale);
   const c10::NoGradGuard no_grad;
   const bool larc = settings_.larc_eta.has_value();
   // The fused kernel unscales and decays by itself, unless something must come in between.
@@ -46,8 +46,9 @@ bool Sgd::step(double rate) {
 
 bool Sgd::unscale_and_check() {
   at::Tensor overflowed = at::zeros_like(scale_);
+  const at::Tensor inverse_scale = scale_.reciprocal();
   for (const Group& group : groups_) {
-    at::_amp_foreach_non_finite_check_and_unscale_(group.gradients, overflowed, inverse_scale_);
+    at::_amp_foreach_non_finite_check_and_unscale_(group.gradients, overflowed, inverse_scale);
   }
   return !settings_.skip_overflows || overflowed.item<float>() == 0;
 }

@@ -11,7 +11,7 @@ struct SgdSettings {
   double momentum = 0;
   double weight_decay = 0;
   std::optional<double> larc_eta;  // LARC is on when this is set.
-  double gradient_scale = 1;       // Gradients arrive multiplied by this.
+
   bool skip_overflows = false;
 };
 
@@ -27,8 +27,12 @@ class Sgd {
 public:
   Sgd(const std::vector<TrainedTensor>& tensors, const SgdSettings& settings);
 
-  // False if the gradients overflowed, and nothing was changed.
-  bool step(double rate);
+  // Gradients arrive multiplied by `gradient_scale`. False if they overflowed, and nothing was
+  // changed.
+  bool step(double rate, double gradient_scale);
+
+  // One for each tensor, in their order; none without momentum.
+  const std::vector<at::Tensor>& velocities() const { return velocities_; }
 
 private:
   struct Group {
@@ -43,8 +47,8 @@ private:
 
   SgdSettings settings_;
   std::vector<Group> groups_;
+  std::vector<at::Tensor> velocities_;
   at::Tensor scale_;
-  at::Tensor inverse_scale_;
 };
 
 }  // namespace clusterctl::trainer

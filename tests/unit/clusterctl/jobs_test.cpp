@@ -37,6 +37,13 @@ TEST(JobView, BelievesTheBestWitness) {
   EXPECT_EQ(state_of({sighting(supervisor_index, running, false, false)}), running);
 }
 
+TEST(JobView, OnlyTheLastAttemptCounts) {
+  Sighting resumed = sighting(1, JobState::running, true);
+  resumed.view.attempt = resumed.view.record->job.attempt = 1;
+  EXPECT_EQ(state_of({sighting(supervisor_index, JobState::failed, false), resumed}),
+            JobState::running);
+}
+
 TEST(JobView, FindsHostsThatThisHostfileNamesDifferently) {
   const auto jobs = view_jobs({sighting(1, JobState::running, true)}, {"other", "10.0.0.2"});
   EXPECT_THAT(jobs.at(0).places, ElementsAre(std::nullopt, 1U));

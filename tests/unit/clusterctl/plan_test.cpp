@@ -123,6 +123,37 @@ TEST(Recipe, LarcFrom128GpusAndShortRunsOnCpus) {
               testing::EndsWith("--batch-size 256 --loss-scale 256 --no-larc --steps 3"));
 }
 
+TEST(Recipe, RealDataGetsAwsRecipesAndTheUsersValuesWin) {
+  const auto command = [](TrainRequest request) {
+    request.trainer_options["--data"] = "d";
+    const Strings words = plan_for(fleet_of(16, 8), request).command;
+    return join({words.begin() + 5, words.end()}, " ");
+  };
+  const std::string standard = "--batch-size 256 --data d --epochs 90 --warmup-epochs 10";
+  const std::string large =
+      "--augment strong --batch-size 256 --data d --epochs 90 --larc --loss-scale 256 --lr-decay "
+      "linear_cosine --momentum 0.977 --warmup-epochs 5 --weight-decay 0.0005";
+  EXPECT_EQ(command({.gpus = 64}), standard);
+  EXPECT_EQ(command({.gpus = 128, .recipe = "standard"}), standard);
+  EXPECT_EQ(command({.gpus = 128}), large);
+  EXPECT_EQ(command({.gpus = 8, .recipe = "large-batch"}), large);
+  EXPECT_THAT(command({.trainer_options = {{"--momentum", "0.5"}, {"--epochs", "18"}}}),
+              HasSubstr("--momentum 0.5 --warmup-epochs 1 "));
+  EXPECT_EQ(command({.procs = 2, .trainer_options = {{"--weights", "w"}, {"--batch-size", "max"}}}),
+            "--batch-size max --data d --epochs 15 --weights w");
+}
+
+TEST(Placement, AResumedJobKeepsItsSharesAndASpareTakesADeadHostsRanks) {
+  Reports reports = fleet_of(5, 0);
+  reports[3] = {.name = "n4", .findings = {{"ssh.refused", Severity::fail, "refused"}}};
+  const Job earlier{.hosts = {{"n4", 0, 2}, {"n3", 2, 3}}};
+  const Placement placement = place_again(reports, {.procs = 5}, earlier, {3, 2});
+  std::vector<std::pair<size_t, int>> shares;
+  for (const Share& share : placement.shares) shares.emplace_back(share.host, share.ranks);
+  EXPECT_THAT(shares, ElementsAre(std::pair(2, 3), std::pair(0, 1), std::pair(1, 1)));
+  EXPECT_THAT(placement.passed_over, ElementsAre("n4: refused"));
+}
+
 TEST(Binding, CoresAreDividedAndGpuRanksStayOnTheirNumaNode) {
   Reports reports = fleet_of(2, 2);
   reports[0].facts->gpu.gpus[1].near_cpus = {4, 5, 6, 7, 8};

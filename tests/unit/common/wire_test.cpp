@@ -55,6 +55,14 @@ TEST(Codec, OpensAJobRecordOfFormat1) {
   EXPECT_EQ(record.job.command.at(1), "--synthetic");
   EXPECT_EQ(record.job.hosts.at(1).name, "node02");
   EXPECT_EQ(record.job.ranks(), 3);
+  EXPECT_EQ(record.job.attempt, 1);
+  const TrainRequest& request = record.job.request;
+  EXPECT_EQ(std::tuple(request.procs, request.environment, request.name, request.recipe,
+                       request.weights_source),
+            std::tuple(3, "conda:train", "nightly", "standard", "hf:a/b"));
+  EXPECT_EQ(std::tuple(request.interfaces.at(0), request.variables.at("NCCL_DEBUG"),
+                       request.mpi_options.at(0), request.trainer_options.at("--weights")),
+            std::tuple("eth0", "INFO", "-v", "~/w"));
   EXPECT_EQ(record.status.state, JobState::failed);
   EXPECT_EQ(record.status.ended_us, 1798175893000000);
   const Cause cause = record.status.cause.value();

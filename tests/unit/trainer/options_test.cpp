@@ -61,7 +61,7 @@ TEST(Options, TakeValuesAfterASpaceOrAnEqualsSignAndKeepTheLast) {
 
 TEST(Options, RefuseBadValuesAndSayWhatIsAllowed) {
   EXPECT_EQ(refusal_of({"--batch-size", "0"}),
-            "--batch-size takes a whole number from 1 to 65536, not '0'");
+            "--batch-size takes a whole number from 1 to 65536, or max, not '0'");
   EXPECT_EQ(refusal_of({"--precision", "fp"}),
             "--precision takes one of fp32, bf16, fp16, not 'fp'");
   EXPECT_EQ(refusal_of({"--larc=yes"}), "--larc takes no value, not 'yes'");
@@ -75,12 +75,12 @@ TEST(Options, RefuseBadValuesAndSayWhatIsAllowed) {
 
 TEST(Options, RefuseAMissingValue) {
   EXPECT_THAT(refusal_of({"--steps"}), HasSubstr("--steps takes"));
-  EXPECT_THAT(refusal_of({"--save-weights", "--larc"}), HasSubstr("takes a file name"));
+  EXPECT_THAT(refusal_of({"--save-weights", "--larc"}), HasSubstr("takes a path"));
 }
 
 TEST(Options, RefuseUnknownAndContradictoryOptions) {
   EXPECT_THAT(refusal_of({"--batch_size", "8"}), HasSubstr("unknown option '--batch_size'"));
-  EXPECT_THAT(refusal_of({"--steps", "1", "--seconds", "1"}), HasSubstr("given twice"));
+  EXPECT_THAT(refusal_of({"--steps", "1", "--seconds", "1"}), HasSubstr("contradict"));
   EXPECT_THAT(refusal_of({"--larc", "--no-larc"}), HasSubstr("contradict"));
   EXPECT_THAT(refusal_of({"--batch-size", "1", "--image-size", "32"}), HasSubstr("BatchNorm"));
   EXPECT_EQ(refusal_of({"--batch-size", "1", "--image-size", "33"}), "accepted");

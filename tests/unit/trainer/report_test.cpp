@@ -17,12 +17,14 @@ std::string table_of(std::int64_t steps, double step_seconds, ReportSettings set
   settings.images_per_step = 100;
   Reporter reporter(std::move(settings), table);
   for (std::int64_t step = 1; step <= steps; ++step) {
+    const double seconds = static_cast<double>(step) * step_seconds;
     reporter.record({.step = step,
                      .total_steps = steps,
                      .epoch = 0.5,
                      .loss = 6.25,
                      .rate = 0.125,
-                     .elapsed_seconds = static_cast<double>(step) * step_seconds});
+                     .spent = {0.1 * seconds, 0.7 * seconds, 0.2 * seconds},
+                     .is_last = step == steps});
   }
   return table.str();
 }
@@ -36,9 +38,9 @@ std::vector<int> steps_in(const std::string& table) {
 
 TEST(Reporter, GivesTheSpeedSinceThePreviousRow) {
   EXPECT_EQ(table_of(3, 0.25),
-            "   step    epoch   images/s      loss         lr\n"
-            "      1   0.5000      400.0    6.2500   0.125000\n"
-            "      3   0.5000      400.0    6.2500   0.125000\n");
+            "   step    epoch   images/s      loss         lr   data compute   wait\n"
+            "      1   0.5000      400.0    6.2500   0.125000    10%     70%    20%\n"
+            "      3   0.5000      400.0    6.2500   0.125000    10%     70%    20%\n");
 }
 
 TEST(Reporter, ShowsEveryFiftiethFastStep) {

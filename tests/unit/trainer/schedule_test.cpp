@@ -74,6 +74,13 @@ TEST(StepBudget, FitsTheSecondsDespiteASlowFirstStep) {
   EXPECT_EQ(steps_in(60, 50, 0.01), 1001);
 }
 
+TEST(StepBudget, AResumedRunKeepsItsTotalOrElseTimesItselfAgain) {
+  EXPECT_EQ(StepBudget({LengthUnit::seconds, 60}, 1, {.step = 7, .total_steps = 30}).total(), 30);
+  StepBudget unsettled({LengthUnit::seconds, 60}, 1, {.step = 7});
+  unsettled.observe(8, 2);
+  EXPECT_EQ(unsettled.total(), 37);
+}
+
 TEST(StepBudget, StopsWhenTheTimeIsAlreadyUp) {
   EXPECT_EQ(steps_in(5, 10, 2), 1);
   EXPECT_EQ(steps_in(5, 4, 3), 2);

@@ -28,9 +28,9 @@ Floats values_of(const at::Tensor& tensor) {
 
 // The weight after one step at rate 0.5.
 Floats stepped(const Floats& weight, const Floats& gradient, const SgdSettings& settings,
-               bool decays = true) {
+               bool decays = true, double gradient_scale = 1) {
   const TrainedTensor tensor{tensor_of(weight), tensor_of(gradient), decays};
-  Sgd({tensor}, settings).step(0.5);
+  Sgd({tensor}, settings).step(0.5, gradient_scale);
   return values_of(tensor.weight);
 }
 
@@ -39,9 +39,9 @@ auto near(const Floats& values) {
 }
 
 TEST(Sgd, UnscalesThenDecaysThenLooksAhead) {
-  const SgdSettings settings{.momentum = 0.5, .weight_decay = 0.1, .gradient_scale = 8};
-  EXPECT_THAT(stepped({2}, {8}, settings), near({2 - 0.5F * 1.5F * 1.2F}));
-  EXPECT_THAT(stepped({2}, {8}, settings, /*decays=*/false), near({2 - 0.5F * 1.5F}));
+  const SgdSettings settings{.momentum = 0.5, .weight_decay = 0.1};
+  EXPECT_THAT(stepped({2}, {8}, settings, /*decays=*/true, 8), near({2 - 0.5F * 1.5F * 1.2F}));
+  EXPECT_THAT(stepped({2}, {8}, settings, /*decays=*/false, 8), near({2 - 0.5F * 1.5F}));
 }
 
 TEST(Sgd, LarcLimitsAStepToAShareOfTheWeightsNorm) {
@@ -60,13 +60,13 @@ TEST(Sgd, AnOverflowLeavesWeightsAndMomentumAlone) {
   const TrainedTensor sound{tensor_of({1}), tensor_of({4})};
   const TrainedTensor overflowing{tensor_of({1}),
                                   tensor_of({std::numeric_limits<float>::infinity()}), false};
-  Sgd sgd({sound, overflowing}, {.momentum = 0.5, .gradient_scale = 4, .skip_overflows = true});
-  EXPECT_FALSE(sgd.step(0.5));
+  Sgd sgd({sound, overflowing}, {.momentum = 0.5, .skip_overflows = true});
+  EXPECT_FALSE(sgd.step(0.5, 4));
   EXPECT_THAT(values_of(sound.weight), near({1}));
 
   sound.gradient.fill_(4);
   overflowing.gradient.fill_(4);
-  EXPECT_TRUE(sgd.step(0.5));
+  EXPECT_TRUE(sgd.step(0.5, 4));
   EXPECT_THAT(values_of(sound.weight), near({0.25F}));
   EXPECT_THAT(values_of(overflowing.weight), near({0.25F}));
 }
@@ -75,7 +75,7 @@ TEST(Sgd, AnOverflowLeavesWeightsAndMomentumAlone) {
 struct DoublingCollective final : Collective {
   std::vector<std::string> events;
 
-  void start_sum(const at::Tensor& floats) override {
+  void start_sum(const at::Tensor& floats, SumOptions /*options*/) override {
     events.push_back("sum " + std::to_string(floats[0].item<int>()));
     floats.mul_(2);
   }
@@ -91,6 +91,7 @@ TEST(GradientBuckets, SumWhileTheBackwardPassStillRuns) {
 
   for (int step = 0; step < 2; ++step) {
     collective.events.clear();
+    buckets.sum_next_pass({});
     const at::Tensor hidden = first.mul(2);
     hidden.register_hook([&](const at::Tensor&) { collective.events.emplace_back("first layer"); });
     hidden.mul(last).backward();
@@ -107,6 +108,7 @@ TEST(GradientBuckets, KeepTheirOrderWhateverAutogradDoes) {
   DoublingCollective collective;
   GradientBuckets buckets({first, last}, /*max_bytes=*/0, collective);
 
+  buckets.sum_next_pass({});
   first.mul(3).backward();
   EXPECT_THROW(buckets.wait(), Failure);
   last.mul(5).backward();
@@ -123,7 +125,7 @@ TEST_P(FusedNormTest, MatchesLibTorchInDoubleEvenWithALargeMean) {
   const at::Tensor input = noise().add(1000).requires_grad_();
   const at::Tensor shortcut = noise().requires_grad_();
   const at::Tensor gradient = noise();
-  const BatchNorm norm = LayerFactory(0, at::kCPU).batch_norm("norm", 21, /*gain=*/0.7);
+  const BatchNorm norm = LayerFactory(NetworkSpec()).batch_norm("norm", 21, /*gain=*/0.7);
   const auto in_double = [](const at::Tensor& tensor) {
     return tensor.detach().to(at::kDouble).requires_grad_(tensor.requires_grad());
   };
@@ -133,9 +135,10 @@ TEST_P(FusedNormTest, MatchesLibTorchInDoubleEvenWithALargeMean) {
                         in_double(norm.running_var), norm.batches_tracked};
 
   ASSERT_TRUE(can_fuse_norm(input) && !can_fuse_norm(exact_input));
-  const at::Tensor output = norm(input, activation, has_shortcut ? shortcut : at::Tensor());
+  const at::Tensor output =
+      norm(input, Pass::train, activation, has_shortcut ? shortcut : at::Tensor());
   const at::Tensor exact_output =
-      exact(exact_input, activation, has_shortcut ? exact_shortcut : at::Tensor());
+      exact(exact_input, Pass::train, activation, has_shortcut ? exact_shortcut : at::Tensor());
   output.backward(gradient);
   exact_output.backward(gradient.to(at::kDouble));
 

@@ -1,0 +1,145 @@
+#include "agent/facts/data_set.hpp"
+
+#include <malloc.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include <algorithm>
+#include <bit>
+#include <future>
+
+#include "agent/facts/machine.hpp"
+#include "common/async/loop.hpp"
+#include "common/folders/image_folder.hpp"
+#include "common/os/files.hpp"
+#include "common/os/self.hpp"
+
+namespace clusterctl {
+namespace {
+
+// Reading every byte of ImageNet would take many minutes.
+constexpr uint64_t files_sampled = 1024;
+constexpr size_t bytes_sampled = 65536;
+
+struct Scan {
+  std::string root;
+  uint64_t sample_stride = 1;
+  DataSummary summary;
+  std::vector<DataEntry> classes;
+};
+
+Scan last_scan;
+
+template <class T>
+Task<T> on_a_thread(std::function<T()> work) {
+  const auto task = std::make_shared<std::packaged_task<T()>>(std::move(work));
+  const std::function<void()> run = [task] { (*task)(); };
+  co_await run_blocking(run);
+  co_return task->get_future().get();
+}
+
+uint64_t hash_of(std::string_view bytes) {
+  return std::hash<std::string_view>()(bytes);
+}
+
+uint64_t mixed(uint64_t digest, uint64_t value) {
+  const std::array pair = {digest, value};
+  return hash_of({reinterpret_cast<const char*>(pair.data()), sizeof pair});
+}
+
+DataEntry entry_of(const Scan& scan, const std::string& part, const ImageFile& file) {
+  DataEntry entry{file.name, static_cast<uint64_t>(file.bytes)};
+  // By name, so that a file which one copy lacks does not shift the sample.
+  const bool sampled = mixed(hash_of(part), hash_of(file.name)) % scan.sample_stride == 0;
+  if (sampled && file.bytes > 0) {
+    const std::string path = compose("{}/{}/{}", scan.root, part, file.name);
+    entry.content = hash_of(read_file(path, bytes_sampled).value_or(""));
+  }
+  return entry;
+}
+
+int64_t images_in(const ImageSplit& split) {
+  int64_t count = 0;
+  for (const ImageClass& one : split.classes) count += std::ssize(one.files);
+  return count;
+}
+
+Scan scan_folder(const std::string& root) {
+  const ImageFolder folder = list_image_folder(root, FileSizes::read);
+  Scan scan{.root = root,
+            .summary = {.classes = std::ssize(folder.train.classes),
+                        .images = images_in(folder.train),
+                        .validation_images = images_in(folder.validation),
+                        .notes = folder.notes}};
+  scan.sample_stride =
+      std::bit_ceil((scan.summary.images + scan.summary.validation_images - 1) / files_sampled + 1);
+  for (const ImageSplit* split : {&folder.train, &folder.validation}) {
+    for (const ImageClass& one : split->classes) {
+      if (one.files.empty()) continue;
+      DataEntry& whole = scan.classes.emplace_back(split->folder + "/" + one.name);
+      for (const ImageFile& file : one.files) {
+        const DataEntry entry = entry_of(scan, whole.name, file);
+        whole.size = mixed(mixed(whole.size, hash_of(entry.name)), entry.size);
+        whole.content = mixed(whole.content, entry.content);
+      }
+      for (const uint64_t value : {hash_of(whole.name), whole.size, whole.content}) {
+        scan.summary.digest = mixed(scan.summary.digest, value);
+      }
+    }
+  }
+  return scan;
+}
+
+// A server's export has one name for all its clients. Any other device means this kernel's.
+std::string name_of_device(dev_t device) {
+  const std::string numbers = compose("{}:{}", major(device), minor(device));
+  for (const auto& line : split(read_value("/proc/self/mountinfo"), '\n')) {
+    // "id parent device root mount-point options... - type source options"
+    const Strings fields = words(line);
+    const auto dash = std::ranges::find(fields, "-");
+    if (fields.end() - dash < 4 || fields[2] != numbers) continue;
+    if (contains(words("nfs nfs4 lustre ceph cifs smb3"), dash[1])) return dash[2];
+  }
+  return compose("{}/{}/{}", read_value("/proc/sys/kernel/random/boot_id"), own_hostname(),
+                 numbers);
+}
+
+}  // namespace
+
+Task<DataPlace> locate_data(LocateData request) {
+  return on_a_thread<DataPlace>([root = from_home(request.folder, home_folder())] {
+    DataPlace place;
+    // Either split may be a link to another disk.
+    for (const char* part : {"/.", "/train", "/val", "/validation"}) {
+      struct stat info{};
+      if (::stat((root + part).c_str(), &info) == 0) {
+        place.identity += compose("{} {} {};", part, name_of_device(info.st_dev), info.st_ino);
+      } else if (place.identity.empty()) {
+        throw_errno("cannot read " + root, "copy the data there, or mend the path given to --data");
+      }
+    }
+    return place;
+  });
+}
+
+Task<DataSummary> scan_data(ScanData request) {
+  const std::function<Scan()> work = [root = from_home(request.folder, home_folder())] {
+    return scan_folder(root);
+  };
+  last_scan = co_await on_a_thread(work);
+  ::malloc_trim(0);  // This agent may stay for hours, following the job's logs.
+  co_return last_scan.summary;
+}
+
+Task<DataEntries> list_data(ListData request) {
+  return on_a_thread<DataEntries>([scan = last_scan, part = std::move(request.part)] {
+    if (part.empty()) return DataEntries{scan.classes};
+    DataEntries list;
+    for (const ImageFile& file : list_images(scan.root + "/" + part, FileSizes::read)) {
+      list.entries.push_back(entry_of(scan, part, file));
+    }
+    return list;
+  });
+}
+
+}  // namespace clusterctl

@@ -1,0 +1,123 @@
+#include "agent/store/job_files.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "agent/store/layout.hpp"
+#include "common/folders/log_folder.hpp"
+#include "common/model/requests.hpp"
+#include "common/os/fd.hpp"
+#include "common/os/files.hpp"
+#include "common/os/self.hpp"
+#include "common/text/error.hpp"
+
+namespace clusterctl {
+namespace {
+
+// -1 unless it is a regular file.
+int64_t size_of(const std::string& path) {
+  struct stat info{};
+  return ::stat(path.c_str(), &info) == 0 && S_ISREG(info.st_mode) ? info.st_size : -1;
+}
+
+void add(JobFiles& list, JobFile file) {
+  file.bytes = size_of(file.path);
+  if (file.bytes >= 0) list.files.push_back(std::move(file));
+}
+
+void add_results(JobFiles& list, const std::filesystem::path& log_folder) {
+  for (int copy = 0; copy < checkpoint_copies; ++copy) {
+    const auto folder = copy_folder(log_folder, copy);
+    for (const auto& [step, path] : list_generations(folder)) {
+      add(list, {FileKind::weights, step, 0, path / weights_name});
+      add(list, {FileKind::optimizer, step, 0, path / optimizer_name});
+    }
+    for (const auto& [step, path] : list_best_files(folder))
+      add(list, {FileKind::best, step, 0, path});
+    add(list, {FileKind::classes, 0, 0, folder / classes_name});
+  }
+  add(list, {FileKind::timeline, 0, 0, log_folder / timeline_name});
+}
+
+// "rank-12.log" gives 12.
+std::optional<int64_t> number_after(std::string_view prefix, std::string_view name) {
+  if (!name.starts_with(prefix)) return std::nullopt;
+  return parse_integer(name.substr(prefix.size(), name.find('.') - prefix.size()));
+}
+
+void add_logs(JobFiles& list, const std::string& job_folder, int attempt) {
+  const std::string parent = run_name(job_folder, attempt);
+  for (const auto& writer : list_folder(parent)) {
+    const auto index = number_after("host-", writer);
+    // In a shared home every host sees every log, and a thousand hosts would list a million.
+    if (!index || (*index != 0 && !written_here(writer))) continue;
+    const std::string folder = parent + "/" + writer;
+    add(list, {FileKind::metrics, *index, attempt, metrics_path(folder)});
+    add(list, {FileKind::launcher_log, *index, attempt, log_path(folder, launcher_rank)});
+    for (const auto& name : list_folder(folder)) {
+      if (const auto rank = number_after("rank-", name)) {
+        add(list, {FileKind::rank_log, *rank, attempt, folder + "/" + name});
+      }
+    }
+  }
+}
+
+}  // namespace
+
+JobFiles list_job_files(const ListJobFiles& request) {
+  JobFiles list;
+  bool knows_job = false;
+  for (const auto& store : job_stores()) {
+    const std::string folder = store + "/" + request.job_id;
+    for (const int attempt : attempts_in(folder)) add_logs(list, folder, attempt);
+    if (request.log_folder.empty()) add_results(list, folder);
+    knows_job |= is_folder(folder);
+  }
+  if (knows_job && !request.log_folder.empty()) {
+    add_results(list, from_home(request.log_folder, home_folder()));
+  }
+  return list;
+}
+
+FilePiece read_piece(const ReadFilePiece& request) {
+  static std::string open_path;
+  static Fd file;
+  if (request.offset == 0 || request.path != open_path) {
+    const std::string path = from_home(request.path, home_folder());
+    Fd opened(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    if (!opened) throw_errno("cannot read " + path);
+    file = std::move(opened);
+    open_path = request.path;
+  }
+  return {read_range(file, request.offset, file_piece_bytes)};
+}
+
+StoredWeights store_weights(const StoreWeights& request) {
+  const std::string path =
+      compose("{}/{}.safetensors", make_store_folder("weights"), request.sha256);
+  if (size_of(path) == request.bytes) return {path};
+  if (request.attachment.empty()) return {};
+
+  // Whoever else is sending this file writes the same bytes to the same places.
+  const std::string draft = path + ".part";
+  const Fd file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+  if (file && size_of(draft) < request.offset) {
+    throw Error(draft + " was removed while it was being written", "try again");
+  }
+  const bool is_last = request.offset + std::ssize(request.attachment) == request.bytes;
+  if (!file || ::lseek(file.get(), request.offset, SEEK_SET) < 0 ||
+      !write_all(file.get(), request.attachment) ||
+      (is_last && (::fsync(file.get()) != 0 || ::rename(draft.c_str(), path.c_str()) != 0))) {
+    const int failure = errno;
+    if (size_of(path) == request.bytes) return {path};
+    ::unlink(draft.c_str());
+    errno = failure;
+    throw_errno("cannot write " + path, "free some space there, or mend its permissions");
+  }
+  return {is_last ? path : ""};
+}
+
+}  // namespace clusterctl

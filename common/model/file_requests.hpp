@@ -1,0 +1,80 @@
+// What the controller may ask an agent in order to move a job's files.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace clusterctl {
+
+inline constexpr int64_t file_piece_bytes = int64_t{4} << 20;
+
+enum class FileKind {
+  weights,
+  optimizer,
+  best,
+  classes,
+  timeline,
+  metrics,
+  rank_log,
+  launcher_log
+};
+
+constexpr auto enum_names(FileKind) {
+  return std::to_array<std::string_view>({"weights", "optimizer", "best", "classes", "timeline",
+                                          "metrics", "rank_log", "launcher_log"});
+}
+
+// The controller names its copy from the kind and the numbers, never from the path.
+struct JobFile {
+  FileKind kind = FileKind::weights;
+  int64_t number = 0;  // A checkpoint's step, a log's rank, or a launcher's host.
+  int attempt = 0;     // Of metrics and logs.
+  std::string path;
+  int64_t bytes = 0;
+};
+
+struct JobFiles {
+  static constexpr std::string_view kind = "job_files";
+  std::vector<JobFile> files;
+};
+
+// None on a host that has no record of the job.
+struct ListJobFiles {
+  static constexpr std::string_view kind = "list_job_files";
+  using Reply = JobFiles;
+  std::string job_id;
+  std::string log_folder;  // As given to --log-dir; empty for the job's own folder.
+};
+
+struct FilePiece {
+  static constexpr std::string_view kind = "file_piece";
+  std::string attachment;  // Empty at the end.
+};
+
+// A file stays open from offset 0 on, so it can be read to its end even if it is removed.
+struct ReadFilePiece {
+  static constexpr std::string_view kind = "read_file_piece";
+  using Reply = FilePiece;
+  std::string path;
+  int64_t offset = 0;
+};
+
+struct StoredWeights {
+  static constexpr std::string_view kind = "stored_weights";
+  std::string path;  // Empty until the host has the whole file.
+};
+
+// One piece of a file of starting weights, which the host keeps under its hash.
+struct StoreWeights {
+  static constexpr std::string_view kind = "store_weights";
+  using Reply = StoredWeights;
+  std::string sha256;
+  int64_t bytes = 0;
+  int64_t offset = 0;
+  std::string attachment;
+};
+
+}  // namespace clusterctl

@@ -1,0 +1,89 @@
+#include <gmock/gmock.h>
+
+#include "common/safetensors/seal.hpp"
+#include "trainer/checkpoint/pending_file.hpp"
+#include "trainer/checkpoint/position.hpp"
+#include "trainer/checkpoint/safetensors.hpp"
+#include "trainer/data/loader.hpp"
+#include "trainer/loop/batch_limit.hpp"
+#include "trainer/optim/loss_scale.hpp"
+
+namespace clusterctl::trainer {
+namespace {
+
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+const std::string sample_path = "tests/samples/checkpoint-1.safetensors";
+
+TEST(Checkpoint, OfFormat1OpensWhole) {
+  const std::string content = read_whole_file(sample_path);
+  ASSERT_TRUE(seal_holds(content));
+  const TensorTable table = parse_safetensors(content);
+  const Position expected{120, 32, 64, 1000, 7.5, 1440, 32768, 17, 112, 0.8125, 0.96875, 0.84375};
+  EXPECT_EQ(position_of(table.metadata), expected);
+  EXPECT_EQ(position_of(metadata_of(expected)), expected);
+  EXPECT_EQ(tensor_of(table.tensors.at("fc.weight"))[1][2].item<float>(), 5);
+  EXPECT_EQ(tensor_of(table.tensors.at("bn1.num_batches_tracked")).item<int>(), 120);
+}
+
+TEST(Checkpoint, AnyChangedOrMissingByteBreaksTheSealAndCrashesNoReader) {
+  const std::string content = read_whole_file(sample_path);
+  for (std::size_t at = 0; at < content.size(); ++at) {
+    for (const unsigned bit : {1U, 8U, 128U}) {
+      std::string changed = content;
+      changed[at] = static_cast<char>(changed[at] ^ bit);
+      EXPECT_FALSE(seal_holds(changed)) << at;
+      try {
+        for (const auto& [name, entry] : parse_safetensors(changed).tensors) tensor_of(entry);
+      } catch (const Error& error) {
+        EXPECT_FALSE(error.fix().empty());
+      }
+    }
+    EXPECT_FALSE(seal_holds(content.substr(0, at))) << at;
+    EXPECT_THROW(parse_safetensors(content.substr(0, at)), Error) << at;
+  }
+}
+
+TEST(Checkpoint, OfALaterFormatIsRefused) {
+  TensorMetadata metadata = metadata_of({});
+  metadata["checkpoint_format"] = "2";
+  EXPECT_THAT([&] { position_of(metadata); }, ThrowsMessage<Error>(HasSubstr("format 2")));
+}
+
+TEST(LossScale, HalvesAtAnOverflowAndDoublesAfter2000GoodSteps) {
+  LossScale scale{1024, 1999};
+  scale.adapt(/*overflowed=*/true);
+  for (int step = 0; step < 1999; ++step) scale.adapt(false);
+  EXPECT_EQ(scale.factor, 512);
+  scale.adapt(false);
+  EXPECT_EQ(std::pair(scale.factor, scale.good_steps), std::pair(1024.0, 0L));
+}
+
+TEST(BatchLimit, FindsTheLargestInFewTrialsThatAreNeverFarTooLarge) {
+  for (const std::int64_t most : {2, 3, 63, 70, 500, 65536}) {
+    for (std::int64_t limit = 0; limit < 1500; ++limit) {
+      int trials = 0;
+      const std::int64_t found = largest_that_fits(most, [&](std::int64_t size) {
+        EXPECT_LE(size, std::min(most, std::max<std::int64_t>(2, 2 * limit)));
+        return ++trials, size <= limit;
+      });
+      const std::int64_t best = std::min(most, limit);
+      ASSERT_EQ(found, best < 2 ? 0 : best > 64 ? best / 8 * 8 : best) << most << " " << limit;
+      EXPECT_LE(trials, 20);
+    }
+  }
+}
+
+TEST(Loader, GivesUpOnAReadThatHangsAndPassesOnOneThatThrows) {
+  using namespace std::chrono_literals;
+  const auto hang = [](auto...) { return std::this_thread::sleep_for(1h), Sample(); };
+  EXPECT_THAT([&] { Loader({hang}, {1, 1}, {1, 50ms}).take(); },
+              ThrowsMessage<Error>(HasSubstr("took more than")));
+  const auto fail = [](auto...) -> Sample { throw Error("no disk"); };
+  EXPECT_THAT([&] { Loader({fail}, {4, 1}, {3, 60s}).take(); },
+              ThrowsMessage<Error>(HasSubstr("no disk")));
+}
+
+}  // namespace
+}  // namespace clusterctl::trainer

@@ -1,0 +1,81 @@
+#include "trainer/loop/saver.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "common/folders/log_folder.hpp"
+
+namespace clusterctl::trainer {
+
+Saver::Saver(const Options& options, World& world)
+    : world_(world), patience_(options.collective_timeout_seconds / 2) {
+  const Seat seat = world.seat();
+  if (seat.leads_host() && seat.host < checkpoint_copies) {
+    copy_.emplace(copy_folder(*options.log_folder, seat.host));
+  }
+  if (!options.clear_log) return;
+  // The first meeting shows that no other job holds a copy, and the second that all are gone.
+  world.from_each_rank(0);
+  if (seat.leads_host()) clear_log_folder(*options.log_folder);
+  world.from_each_rank(0);
+}
+
+void Saver::save_classes(const std::vector<std::string>& classes) {
+  try {
+    if (copy_) copy_->save_classes(classes);
+  } catch (const Error& error) {
+    say(std::string("warning: ") + error.what());
+    failure_ = error;
+  }
+  count_copies();
+}
+
+void Saver::start(std::int64_t step, bool needed, const std::function<Snapshot()>& take_snapshot) {
+  if (!copy_) return;
+  const bool busy = writing_.valid() && writing_.wait_for(Seconds(0)) != std::future_status::ready;
+  if (busy && !needed) return;
+  await_writer();
+  if (writing_.valid()) return;
+  writing_ = std::async(std::launch::async, [this, step, taken = take_snapshot()]() mutable {
+    const Snapshot snapshot = std::move(taken);  // Freed here, not when the future is.
+    try {
+      copy_->save(snapshot);
+    } catch (const Error& error) {
+      say("warning: the checkpoint of step " + std::to_string(step) +
+          " is not saved on this host: " + error.what());
+      throw;
+    }
+  });
+}
+
+int Saver::finish() {
+  await_writer();
+  return count_copies();
+}
+
+// A writer that hangs is left to hang, so that one bad disk does not end the job.
+void Saver::await_writer() {
+  if (!writing_.valid()) return;
+  if (writing_.wait_for(patience_) != std::future_status::ready) {
+    failure_ = Error("writing a checkpoint hangs", "look for a hung mount on this host");
+    say(std::string("warning: ") + failure_->what());
+    patience_ = Seconds(0);
+    return;
+  }
+  try {
+    failure_.reset();
+    writing_.get();
+  } catch (const Error& error) {
+    failure_ = error;
+  }
+}
+
+int Saver::count_copies() {
+  const auto copies = std::ranges::count(world_.from_each_rank(copy_ && !failure_ ? 1 : 0), 1);
+  if (copies > 0) return static_cast<int>(copies);
+  if (!failure_) throw Failure("no host could save a checkpoint", "", Blame::peer);
+  throw Failure(std::string("no host could save a checkpoint: ") + failure_->what(),
+                failure_->fix());
+}
+
+}  // namespace clusterctl::trainer
