@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import comparisons, faults
+from bench import accuracy, comparisons, faults, real_data
 from tests.support.fleet import Fleet, why_no_fleet
 
 BENCHMARKS = {
@@ -16,13 +16,18 @@ BENCHMARKS = {
     "resnet50": comparisons.resnet50_on_cpus,
     "faults": faults.faults_on_8_hosts,
     "scale": faults.check_250_hosts,
+    "input": real_data.input_pipeline,
+    "end-to-end": real_data.end_to_end,
+    "listing": real_data.million_files,
 }
+BY_NAME_ONLY = {"fashion": accuracy.from_scratch, "fine-tune": accuracy.feature_extraction}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("names", nargs="*", choices=BENCHMARKS, help="default: all")
-    parser.add_argument("--rounds", type=int, default=5, help="runs of each side (default: 5)")
+    known = BENCHMARKS | BY_NAME_ONLY
+    parser.add_argument("names", nargs="*", choices=known, help="default: all but the last two")
+    parser.add_argument("--rounds", type=int, default=3, help="runs of each side (default: 3)")
     arguments = parser.parse_args()
     if reason := why_no_fleet():
         sys.exit(f"bench: {reason}")
@@ -38,7 +43,7 @@ def main() -> int:
         with tempfile.TemporaryDirectory() as folder:
             fleet = Fleet(Path(folder))
             try:
-                for row in BENCHMARKS[name](fleet, arguments.rounds):
+                for row in known[name](fleet, arguments.rounds):
                     print(row.as_markdown(), flush=True)
                     all_met &= row.met
             finally:

@@ -70,6 +70,11 @@ def torchrun_over_ssh(fleet: Fleet, options: list[str], threads: int) -> Run:
     return timed(fleet, ["sh", "-c", script + "wait $pid0 && wait $pid1"])
 
 
+def peer_speed_in(run: Run) -> float:
+    [line] = [line for line in run.output.splitlines() if line.startswith('{"images_per_second"')]
+    return float(json.loads(line)["images_per_second"])
+
+
 def prepare_pair(fleet: Fleet) -> int:
     """Returns the threads that each rank gets, so that the peer can have as many."""
     prepare(fleet, 2)
@@ -99,10 +104,7 @@ def resnet50_on_cpus(fleet: Fleet, rounds: int) -> list[Row]:
         train(fleet, [*options, "--display-every", "1"])
         return float(fleet.status()["images_per_second"])
 
-    def peer_speed() -> float:
-        lines = torchrun_over_ssh(fleet, options, threads).output.splitlines()
-        [result] = [line for line in lines if line.startswith('{"images_per_second"')]
-        return float(json.loads(result)["images_per_second"])
-
-    ours, peer = in_turn(rounds, our_speed, peer_speed)
+    ours, peer = in_turn(
+        rounds, our_speed, lambda: peer_speed_in(torchrun_over_ssh(fleet, options, threads))
+    )
     return [Row("ResNet-50, fp32, 2 CPU ranks, batch 16", "images/s", ours, peer, 1.0, True)]

@@ -5,21 +5,26 @@ after the first, for all ranks together, which is how the trainer's figure is ta
 """
 
 import argparse
+import itertools
 import json
 import os
 import statistics
 import time
+from collections.abc import Iterator
 
 import torch
 import torch.distributed as dist
 import torchvision
+from torchvision_input import training_images
 
+Batch = tuple[torch.Tensor, torch.Tensor]
 CLASSES = 1000
 COMPUTE_TYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", help="an image folder (default: one batch of noise)")
     parser.add_argument("--model", default="resnet50")
     parser.add_argument("--image-size", type=int, default=224)
     parser.add_argument("--batch-size", type=int, default=16, help="for each rank")
@@ -32,10 +37,31 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
+def batches_of(arguments: argparse.Namespace, device: torch.device) -> tuple[Iterator[Batch], int]:
+    """Endless batches, and the number of classes."""
+    torch.manual_seed(dist.get_rank())
+    if not arguments.data:
+        images = torch.randn(arguments.batch_size, 3, arguments.image_size, arguments.image_size)
+        images = images.to(device, memory_format=torch.channels_last)
+        labels = torch.randint(CLASSES, (arguments.batch_size,)).to(device)
+        return itertools.repeat((images, labels)), CLASSES
+    folder = training_images(arguments.data, arguments.image_size)
+    loader = torch.utils.data.DataLoader(
+        folder,
+        arguments.batch_size,
+        sampler=torch.utils.data.DistributedSampler(folder),
+        num_workers=torch.get_num_threads(),
+        persistent_workers=True,
+        pin_memory=device.type == "cuda",
+    )
+    return itertools.chain.from_iterable(itertools.repeat(loader)), len(folder.classes)
+
+
 def time_steps(arguments: argparse.Namespace, device: torch.device) -> list[float]:
-    """Trains on one fixed batch, and returns the seconds that each step took."""
+    """Trains, and returns the seconds that each step took."""
+    batches, classes = batches_of(arguments, device)
     network = torchvision.models.get_model(
-        arguments.model, num_classes=CLASSES, zero_init_residual=True
+        arguments.model, num_classes=classes, zero_init_residual=True
     ).to(device, memory_format=torch.channels_last)
     model = torch.nn.parallel.DistributedDataParallel(network, gradient_as_bucket_view=True)
     optimiser = torch.optim.SGD(
@@ -49,15 +75,13 @@ def time_steps(arguments: argparse.Namespace, device: torch.device) -> list[floa
     scaler = torch.amp.GradScaler(
         device.type, init_scale=1024, enabled=arguments.precision == "fp16"
     )
-    torch.manual_seed(dist.get_rank())
-    images = torch.randn(arguments.batch_size, 3, arguments.image_size, arguments.image_size)
-    images = images.to(device, memory_format=torch.channels_last)
-    labels = torch.randint(CLASSES, (arguments.batch_size,)).to(device)
-
     compute_type = COMPUTE_TYPES[arguments.precision]
     seconds = []
     for _ in range(arguments.steps):
         start = time.perf_counter()
+        images, labels = next(batches)
+        images = images.to(device, memory_format=torch.channels_last, non_blocking=True)
+        labels = labels.to(device, non_blocking=True)
         optimiser.zero_grad()
         with torch.autocast(device.type, compute_type, enabled=compute_type != torch.float32):
             loss = torch.nn.functional.cross_entropy(model(images), labels)

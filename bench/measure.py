@@ -59,7 +59,11 @@ def in_turn[T](
 
 
 def summary(values: list[float], unit: str) -> str:
-    return f"{statistics.median(values):.3g} {unit} ({min(values):.3g} to {max(values):.3g})"
+    def shown(value: float) -> str:
+        return f"{value:.2f}" if unit == "%" else f"{value:.0f}" if value >= 100 else f"{value:.3g}"
+
+    spread = f" ({shown(min(values))} to {shown(max(values))})" if len(values) > 1 else ""
+    return f"{shown(statistics.median(values))} {unit}{spread}"
 
 
 @dataclass(frozen=True)
@@ -68,7 +72,7 @@ class Row:
     unit: str
     ours: list[float]
     peer: list[float] | None  # Without one, the target is in `unit` rather than a ratio.
-    target: float
+    target: float | None
     more_is_better: bool = False
 
     @property
@@ -77,6 +81,8 @@ class Row:
 
     @property
     def met(self) -> bool:
+        if self.target is None:
+            return True
         return self.figure >= self.target if self.more_is_better else self.figure <= self.target
 
     def as_markdown(self) -> str:
@@ -86,7 +92,10 @@ class Row:
             summary(self.ours, self.unit),
             summary(self.peer, self.unit) if self.peer else "",
             f"{self.figure:.2f} ×" if self.peer else "",
-            f"{bound} {self.target:g} {'×' if self.peer else self.unit}",
-            "yes" if self.met else "NO",
         ]
+        if self.target is None:
+            cells += ["", ""]
+        else:
+            unit = "×" if self.peer else self.unit
+            cells += [f"{bound} {self.target:g} {unit}", "yes" if self.met else "NO"]
         return f"| {' | '.join(cells)} |"

@@ -136,13 +136,13 @@ def test_a_dynamic_loss_scale_falls_until_the_gradients_fit(tmp_path):
 
 def test_the_largest_batch_follows_the_memory_that_is_left():
     sizes = []
-    for gibibytes in (3, 4):
-        job = ["--model", "resnet18", "--image-size", 448, "--batch-size", "max", "--steps", 1]
-        result = run(["prlimit", f"--as={gibibytes << 30}", *trainer_command(*job)])
+    for mebibytes in (2500, 3000):
+        job = ["--model", "squeezenet1_1", "--batch-size", "max", "--steps", 1]
+        result = run(["prlimit", f"--as={mebibytes << 20}", *trainer_command(*job)])
         assert result.returncode == 0, result.stderr
         sizes.append(int(re.search(r"batch (\d+) a rank \(the largest", result.stdout)[1]))
-    # An image of that size keeps about 100 MB for the backward pass.
-    assert 4 <= sizes[1] - sizes[0] <= 12
+    # An image takes about 30 MB.
+    assert 8 <= sizes[1] - sizes[0] <= 17
 
 
 def test_it_runs_with_nothing_activated_and_loads_no_cuda():
