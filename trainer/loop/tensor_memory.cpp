@@ -3,6 +3,7 @@
 #include <c10/core/CPUAllocator.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <atomic>
 #include <map>
 #include <mutex>
@@ -13,7 +14,74 @@ namespace clusterctl::trainer {
 namespace {
 
 constexpr std::size_t page_bytes = 4096;
-constexpr std::size_t smallest_kept_bytes = 32 * page_bytes;  // Malloc keeps smaller blocks itself.
+constexpr std::size_t smallest_pooled_bytes = 32 * page_bytes;  // Malloc keeps smaller ones itself.
+constexpr std::size_t least_growth_bytes = std::size_t{32} << 20U;
+
+// Pages that are cut to size and joined again, so that what one layer frees can serve any other.
+class PagePool {
+public:
+  std::byte* take(std::size_t bytes) {
+    const std::lock_guard lock(mutex_);
+    auto best = smallest_that_fits(bytes);
+    if (best == free_.end()) {
+      grow(std::max(bytes, least_growth_bytes));
+      best = smallest_that_fits(bytes);
+    }
+    // From the top, because the kernel maps downward: the rest then joins the next growth.
+    std::byte* taken = best->first + (best->second -= bytes);
+    if (best->second == 0) free_.erase(best);
+    return taken;
+  }
+
+  void give(std::byte* start, std::size_t bytes) {
+    const std::lock_guard lock(mutex_);
+    add_free(start, bytes);
+  }
+
+  void unmap_free_pages() {
+    const std::lock_guard lock(mutex_);
+    for (const auto& [start, bytes] : std::exchange(free_, {})) {
+      munmap(start, bytes);
+      mapped_ -= bytes;
+    }
+  }
+
+  std::size_t mapped() const { return mapped_; }
+
+private:
+  using Ranges = std::map<std::byte*, std::size_t>;
+
+  Ranges::iterator smallest_that_fits(std::size_t bytes) {
+    auto best = free_.end();
+    for (auto range = free_.begin(); range != free_.end(); ++range) {
+      if (range->second >= bytes && (best == free_.end() || range->second < best->second))
+        best = range;
+    }
+    return best;
+  }
+
+  void grow(std::size_t bytes) {
+    void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED) throw std::bad_alloc();
+    madvise(pages, bytes, MADV_HUGEPAGE);  // Fewer faults and TLB misses, where it is allowed.
+    mapped_ += bytes;
+    add_free(static_cast<std::byte*>(pages), bytes);
+  }
+
+  void add_free(std::byte* start, std::size_t bytes) {
+    if (const auto above = free_.extract(start + bytes)) bytes += above.mapped();
+    const auto added = free_.emplace(start, bytes).first;
+    if (added == free_.begin()) return;
+    if (const auto below = std::prev(added); below->first + below->second == start) {
+      below->second += bytes;
+      free_.erase(added);
+    }
+  }
+
+  std::mutex mutex_;
+  Ranges free_;
+  std::atomic<std::size_t> mapped_ = 0;
+};
 
 // Precedes a tensor's data, and gives it the alignment that LibTorch expects.
 struct alignas(64) Block {
@@ -30,6 +98,7 @@ public:
 
   c10::DataPtr allocate(std::size_t bytes) override {
     void* data = bytes == 0 ? nullptr : take(bytes + sizeof(Block)) + 1;
+    if (const std::size_t now = held(); now > peak_) peak_ = now;
     return {data, data, &release, c10::Device(c10::kCPU)};
   }
 
@@ -40,64 +109,39 @@ public:
   }
 
   std::size_t peak_during(const std::function<void()>& work) {
-    give_back_kept();
-    const std::size_t before = peak_ = held_.load();
+    pool_.unmap_free_pages();
+    const std::size_t before = peak_ = held();
     work();
-    give_back_kept();
+    pool_.unmap_free_pages();
     return peak_ - before;
   }
 
 private:
-  void hold(std::size_t bytes) {
-    if (const std::size_t now = held_ += bytes; now > peak_) peak_ = now;
-  }
-
-  void give_back_kept() {
-    const std::lock_guard lock(mutex_);
-    for (const auto& [bytes, block] : std::exchange(kept_, {})) {
-      munmap(block, bytes);
-      held_ -= bytes;
-    }
-  }
+  std::size_t held() const { return pool_.mapped() + small_bytes_; }
 
   Block* take(std::size_t bytes) {
-    if (bytes < smallest_kept_bytes) {
-      hold(bytes);
+    if (bytes < smallest_pooled_bytes) {
+      small_bytes_ += bytes;
       return new (::operator new(bytes, std::align_val_t{alignof(Block)})) Block{bytes};
     }
-    if (Block* kept = take_kept(bytes)) return kept;
-    void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (pages == MAP_FAILED) throw std::bad_alloc();
-    madvise(pages, bytes, MADV_HUGEPAGE);  // Fewer faults and TLB misses, where it is allowed.
-    hold(bytes);
-    return new (pages) Block{bytes};
-  }
-
-  // Of the smallest that fit, the block freed last: it may still be in the processor's cache.
-  Block* take_kept(std::size_t bytes) {
-    const std::lock_guard lock(mutex_);
-    const auto fit = kept_.lower_bound(bytes);
-    if (fit == kept_.end() || fit->first > bytes + bytes / 4) return nullptr;
-    return kept_.extract(std::prev(kept_.upper_bound(fit->first))).mapped();
+    bytes = (bytes + page_bytes - 1) / page_bytes * page_bytes;
+    return new (pool_.take(bytes)) Block{bytes};
   }
 
   static void release(void* data) {
     if (data == nullptr) return;
     Block* block = static_cast<Block*>(data) - 1;
-    ReusingAllocator& self = instance();
-    if (block->bytes < smallest_kept_bytes) {
-      self.held_ -= block->bytes;
+    if (block->bytes < smallest_pooled_bytes) {
+      instance().small_bytes_ -= block->bytes;
       ::operator delete(block, std::align_val_t{alignof(Block)});
-      return;
+    } else {
+      instance().pool_.give(reinterpret_cast<std::byte*>(block), block->bytes);
     }
-    const std::lock_guard lock(self.mutex_);
-    self.kept_.emplace(block->bytes, block);
   }
 
-  std::atomic<std::size_t> held_ = 0;
+  PagePool pool_;
+  std::atomic<std::size_t> small_bytes_ = 0;
   std::atomic<std::size_t> peak_ = 0;
-  std::mutex mutex_;
-  std::multimap<std::size_t, Block*> kept_;
 };
 
 }  // namespace

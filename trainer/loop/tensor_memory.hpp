@@ -5,8 +5,8 @@
 
 namespace clusterctl::trainer {
 
-// Makes LibTorch keep the memory of large CPU tensors for the next of the same size. Every step
-// asks for the same sizes again, and malloc would return them to the kernel, to be faulted in and
+// Makes LibTorch keep the memory of large CPU tensors for later ones. Every step asks for as
+// much again, and malloc would return them to the kernel, to be faulted in and
 // zeroed page by page. Call it before the first tensor is made.
 void reuse_freed_tensor_memory();
 
