@@ -15,6 +15,13 @@ namespace clusterctl::trainer {
 
 at::Tensor Convolution::operator()(const at::Tensor& input) const {
   const at::ScalarType type = input.scalar_type();
+  // Small images shrink to one pixel, where all but the kernel's middle meets only padding.
+  if (input.is_cpu() && input.size(2) == 1 && input.size(3) == 1 && padding > 0) {
+    const at::Tensor middle = weight.permute({0, 2, 3, 1}).select(1, padding).select(1, padding);
+    return at::linear(input.permute({0, 2, 3, 1}), middle.to(type),
+                      bias.defined() ? bias.to(type) : bias)
+        .permute({0, 3, 1, 2});
+  }
   return at::conv2d(input, weight.to(type), bias.defined() ? bias.to(type) : bias, {stride, stride},
                     {padding, padding});
 }
