@@ -37,7 +37,7 @@ def from_scratch(fleet: Fleet, rounds: int) -> list[Row]:
     data = fleet[0].home / "data"
     fashion_mnist.write_folders(data)
     ours = top1_percent(fleet, "--model", "resnet18", "--batch-size", 128, "--epochs", 5)
-    status = fleet.status()
+
     fleet.run("fetch", "-o", "out")
     fetched = (
         100 * score(fleet.laptop.home / "out/last.safetensors", plain_images(data / "val", 28))[0]
@@ -45,7 +45,6 @@ def from_scratch(fleet: Fleet, rounds: int) -> list[Row]:
     work = "Fashion-MNIST, ResNet-18, 5 epochs, 2 hosts"
     return [
         Row(f"{work}: top-1", "%", [ours], None, 88, True),
-        Row(f"{work}: time", "s", [status["ended"] - status["started"]], None, None),
         Row("the fetched weights in torchvision: top-1", "%", [fetched], None, None),
         Row("the gap between the two", "points", [abs(ours - fetched)], None, 0.05),
     ]

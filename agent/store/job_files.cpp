@@ -29,8 +29,11 @@ void add(JobFiles& list, JobFile file) {
 }
 
 void add_results(JobFiles& list, const std::filesystem::path& log_folder) {
+  const auto runs = list_runs(log_folder);
+  if (runs.empty()) return;
+  list.run = runs.front();
   for (int copy = 0; copy < checkpoint_copies; ++copy) {
-    const auto folder = copy_folder(log_folder, copy);
+    const auto folder = copy_folder(log_folder, list.run, copy);
     for (const auto& [step, path] : list_generations(folder)) {
       add(list, {FileKind::weights, step, 0, path / weights_name});
       add(list, {FileKind::optimizer, step, 0, path / optimizer_name});

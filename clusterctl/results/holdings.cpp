@@ -8,7 +8,7 @@ namespace {
 Task<> ask(Fleet& fleet, size_t host, const ListJobFiles& request, Holdings& holdings) {
   try {
     JobFiles list = co_await fleet.ask(host, request);
-    for (auto& file : list.files) holdings.files.push_back({host, std::move(file)});
+    for (auto& file : list.files) holdings.files.push_back({host, std::move(file), list.run});
   } catch (const Error& error) {
     holdings.silent.push_back({fleet.host(host).label, error.what(), error.fix()});
   }
@@ -35,6 +35,12 @@ Task<Holdings> list_holdings(Fleet& fleet, const JobSearch& search) {
     }
   }
   co_await hosts.join();
+  // A host that was away during --clear-log still has the results from before it.
+  int64_t run = 0;
+  for (const HeldFile& held : holdings.files) run = std::max(run, held.run);
+  std::erase_if(holdings.files, [run](const HeldFile& held) {
+    return held.run < run && !is_of_one_attempt(held.file.kind);
+  });
   std::ranges::sort(holdings.files, [](const HeldFile& left, const HeldFile& right) {
     return std::pair(right.file.number, left.host) < std::pair(left.file.number, right.host);
   });

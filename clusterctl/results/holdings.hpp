@@ -9,6 +9,7 @@ namespace clusterctl {
 struct HeldFile {
   size_t host = 0;  // Its place in the fleet.
   JobFile file;
+  int64_t run = 0;  // Of the checkpoints on that host.
 };
 
 struct Holdings {

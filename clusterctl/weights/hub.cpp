@@ -43,8 +43,10 @@ std::string cache_folder() {
 
 // The Hub gives a large file's SHA-256 as its tag, before it redirects to the file's store.
 std::string promised_hash(const std::string& headers) {
+  // That store's own tag is something else.
+  const char* tag = contains(lower(headers), "\nlocation:") ? "x-linked-etag:" : "etag:";
   for (const auto& line : split(lower(headers), '\n')) {
-    if (!line.starts_with("x-linked-etag:") && !line.starts_with("etag:")) continue;
+    if (!line.starts_with(tag)) continue;
     const Strings quoted = split(line, '"');
     if (quoted.size() == 3 && quoted[1].size() == 64) return quoted[1];
   }

@@ -27,6 +27,10 @@ constexpr auto enum_names(FileKind) {
                                           "metrics", "rank_log", "launcher_log"});
 }
 
+constexpr bool is_of_one_attempt(FileKind kind) {
+  return kind == FileKind::metrics || kind == FileKind::rank_log || kind == FileKind::launcher_log;
+}
+
 // The controller names its copy from the kind and the numbers, never from the path.
 struct JobFile {
   FileKind kind = FileKind::weights;
@@ -38,6 +42,7 @@ struct JobFile {
 
 struct JobFiles {
   static constexpr std::string_view kind = "job_files";
+  int64_t run = 0;  // The newest that has checkpoints on this host, and the only one listed.
   std::vector<JobFile> files;
 };
 

@@ -13,7 +13,7 @@ REPORT = ("--display-every", 1)
 
 
 def generations(host):
-    found = host.home.glob(".clusterctl/jobs/*/checkpoints/copy-*/step-*[0-9]")
+    found = host.home.glob(".clusterctl/jobs/*/checkpoints/*/step-*[0-9]")
     return {int(path.name[5:]): path for path in found}
 
 
@@ -124,6 +124,18 @@ def test_a_checkpoint_that_is_out_of_reach_is_not_silently_given_up(make_fleet):
     stop_and_get_step(fleet)
     error = fleet.run("resume", "-w", "node04", "--procs", 1, expect=1).err
     assert "node01 or node02 or node03 may have one" in error and "--clear-log" in error
+
+
+def test_a_host_that_missed_clear_log_cannot_bring_the_old_run_back(make_fleet):
+    fleet = make_fleet(2)
+    job = ("train", "--synthetic", *SMALL, "--log-dir", "runs")
+    fleet.run(*job, "--steps", 9)
+    fleet.run(*job, "--steps", 1, "--clear-log", "--procs", 1)
+    assert "resuming from the checkpoint of step 1\n" in fleet.run(*job, "--steps", 2).out
+
+    fleet.run("train", "--synthetic", *SMALL, "--steps", 3)
+    fleet.run("resume", "--clear-log", "--procs", 1, "-w", "node02")
+    assert fleet.run("fetch", "--json").json["files"][0]["host"] == "node02"
 
 
 def test_a_named_log_folder_carries_on_from_job_to_job(make_fleet):

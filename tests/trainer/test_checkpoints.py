@@ -24,11 +24,12 @@ def log(tmp_path):
 
 
 def generations(log):
-    return sorted(int(path.name[5:]) for path in log.glob("checkpoints/copy-0/step-*[0-9]"))
+    return sorted(int(path.name[5:]) for path in log.glob("checkpoints/*/step-*[0-9]"))
 
 
 def file_of(log, step, name="weights"):
-    return log / f"checkpoints/copy-0/step-{step}/{name}.safetensors"
+    [path] = log.glob(f"checkpoints/*/step-{step}/{name}.safetensors")
+    return path
 
 
 def flags(log, steps, *more):
@@ -92,7 +93,7 @@ def test_kills_in_mid_write_never_cost_the_last_good_checkpoint(log):
     for _ in range(4):
         with started(command) as process:
             eventually(lambda newest=newest: max(generations(log), default=0) > newest)
-            while not list(log.glob("checkpoints/copy-0/*.part/*")):
+            while not list(log.glob("checkpoints/*/*.part/*")):
                 assert process.poll() is None
             process.kill()
             output = process.stdout.read()
@@ -173,5 +174,10 @@ def test_a_run_goes_on_at_the_same_epoch_with_more_ranks(tmp_path, log):
     train(
         *job, "--epochs", 3, "--display-every", 1, "--metrics-file", tmp_path / "metrics", ranks=2
     )
-    epochs = [line["epoch"] for line in read_metrics(tmp_path / "metrics")]
-    assert epochs == pytest.approx([7 / 3, 8 / 3, 3])
+    metrics = read_metrics(tmp_path / "metrics")
+    assert [line["epoch"] for line in metrics] == pytest.approx([7 / 3, 8 / 3, 3])
+    assert [line["step"] for line in metrics] == [13, 14, 15] and metrics[-1]["validation_images"]
+    assert "epoch 4: " in train(*job, "--epochs", 4, ranks=2).stdout and generations(log) == [
+        15,
+        18,
+    ]

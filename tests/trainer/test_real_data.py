@@ -97,7 +97,7 @@ def test_a_messy_folder_is_trained_on_and_what_is_left_out_is_named(tmp_path):
         "on 11 images, without 1 bad",
     ]:
         assert words in result.stdout
-    assert (tmp_path / "log/checkpoints/copy-0/classes.txt").read_text() == "blue\ngreen\nred\n"
+    assert next(tmp_path.glob("log/checkpoints/*/classes.txt")).read_text() == "blue\ngreen\nred\n"
 
 
 @pytest.mark.parametrize("pattern", ["train/red/*", "train/*/*", "val/red/*"])

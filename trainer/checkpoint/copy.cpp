@@ -50,17 +50,6 @@ void require_finite(const Tensors& weights) {
 CheckpointCopy::CheckpointCopy(fs::path folder) : folder_(std::move(folder)) {
   std::error_code ignored;
   fs::create_directories(folder_, ignored);
-  lock_ = ::open((folder_ / "lock").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-  // A filesystem without locks, or without room, fails in other ways.
-  if (lock_ >= 0 && ::flock(lock_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    ::close(lock_);
-    throw Error("another job is writing checkpoints to " + folder_.string(),
-                "stop that job, or give this one another --log-dir");
-  }
-}
-
-CheckpointCopy::~CheckpointCopy() {
-  if (lock_ >= 0) ::close(lock_);
 }
 
 void CheckpointCopy::save_classes(const std::vector<std::string>& classes) const {
@@ -133,11 +122,21 @@ void CheckpointCopy::remove_drafts() const {
   }
 }
 
+void claim_copy(const fs::path& log_folder, int copy) {
+  std::error_code ignored;
+  fs::create_directories(checkpoints_folder(log_folder), ignored);
+  const fs::path lock = checkpoints_folder(log_folder) / ("lock-" + std::to_string(copy));
+  const int fd = ::open(lock.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+  // A filesystem without locks, or without room, fails in other ways.
+  if (fd < 0 || ::flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return;
+  throw Error("another job is writing checkpoints to " + log_folder.string(),
+              "stop that job, or give this one another --log-dir");
+}
+
 void clear_log_folder(const fs::path& log_folder) {
-  for (int copy = 0; copy < checkpoint_copies; ++copy) {
-    const fs::path folder = copy_folder(log_folder, copy);
-    for (const SavedStep& generation : list_generations(folder)) discard(generation.path);
-    for (const SavedStep& best : list_best_files(folder)) discard(best.path);
+  for (const std::int64_t run : list_runs(log_folder)) {
+    for (int copy = 0; copy < checkpoint_copies; ++copy)
+      discard(copy_folder(log_folder, run, copy));
   }
   discard(log_folder / timeline_name);
 }

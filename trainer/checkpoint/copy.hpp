@@ -22,11 +22,7 @@ struct Snapshot {
 // stays.
 class CheckpointCopy {
 public:
-  // Throws Error when another job is writing there.
   explicit CheckpointCopy(std::filesystem::path folder);
-  CheckpointCopy(const CheckpointCopy&) = delete;
-  CheckpointCopy& operator=(const CheckpointCopy&) = delete;
-  ~CheckpointCopy();
 
   // Both throw Error.
   void save_classes(const std::vector<std::string>& classes) const;
@@ -39,8 +35,10 @@ private:
   void remove_drafts() const;
 
   std::filesystem::path folder_;
-  int lock_ = -1;
 };
+
+// Takes that copy for as long as this process lives. Throws Error when another job has it.
+void claim_copy(const std::filesystem::path& log_folder, int copy);
 
 // Removes every checkpoint that this host sees in the log folder, and nothing else.
 void clear_log_folder(const std::filesystem::path& log_folder);

@@ -13,6 +13,7 @@ constexpr const char* format_key = "checkpoint_format";
 // These names are stored, so changing one needs a new `checkpoint_format`.
 void for_each_field(auto& position, const auto& visit) {
   visit("step", position.step);
+  visit("step_shift", position.step_shift);
   visit("batch_size", position.batch_size);
   visit("step_images", position.step_images);
   visit("data_images", position.data_images);

@@ -10,7 +10,8 @@ inline constexpr int checkpoint_format = 1;
 
 // How far a run has come: all that a checkpoint holds besides tensors.
 struct Position {
-  std::int64_t step = 0;         // Steps done. With the next three, it is the data position.
+  std::int64_t step = 0;         // Steps done. With the next four, it is the data position.
+  std::int64_t step_shift = 0;   // `step` less the steps that the same epochs take at today's pace.
   std::int64_t batch_size = 0;   // For each rank.
   std::int64_t step_images = 0;  // For all ranks together.
   std::int64_t data_images = 0;

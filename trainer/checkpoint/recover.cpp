@@ -13,10 +13,10 @@ namespace {
 namespace fs = std::filesystem;
 
 // Newest last.
-std::vector<SavedStep> generations_here(const fs::path& log_folder) {
+std::vector<SavedStep> generations_here(const fs::path& log_folder, std::int64_t run) {
   std::vector<SavedStep> found;
   for (int copy = 0; copy < checkpoint_copies; ++copy) {
-    for (SavedStep& generation : list_generations(copy_folder(log_folder, copy))) {
+    for (SavedStep& generation : list_generations(copy_folder(log_folder, run, copy))) {
       std::error_code ignored;
       if (fs::exists(generation.path / optimizer_name, ignored)) found.push_back(generation);
     }
@@ -38,9 +38,10 @@ bool read_intact(const fs::path& path, std::string& content) {
 
 }  // namespace
 
-std::optional<Checkpoint> recover_checkpoint(World& world, const fs::path& log_folder) {
+std::optional<Checkpoint> recover_checkpoint(World& world, const fs::path& log_folder,
+                                             std::int64_t run) {
   std::vector<SavedStep> untried;
-  if (world.seat().leads_host()) untried = generations_here(log_folder);
+  if (world.seat().leads_host()) untried = generations_here(log_folder, run);
   // One rank reads at a time, so a shared filesystem serves each file once.
   for (bool any_damaged = false;; any_damaged = true) {
     const auto offers = world.from_each_rank(untried.empty() ? 0 : untried.back().step);

@@ -15,8 +15,9 @@ struct Checkpoint {
   std::string optimizer;
 };
 
-// Gives every rank the newest valid checkpoint that any host has. Nothing when there is none at
-// all. If all are damaged it throws, because starting afresh would overwrite them.
-std::optional<Checkpoint> recover_checkpoint(World& world, const std::filesystem::path& log_folder);
+// Gives every rank the newest valid checkpoint of that run that any host has. Nothing when there is
+// none at all. If all are damaged it throws, because starting afresh would overwrite them.
+std::optional<Checkpoint> recover_checkpoint(World& world, const std::filesystem::path& log_folder,
+                                             std::int64_t run);
 
 }  // namespace clusterctl::trainer

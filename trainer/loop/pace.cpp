@@ -21,16 +21,15 @@ Pace Pace::of_synthetic(Sharding sharding, std::int64_t passes_per_step) {
 }
 
 bool Pace::ends_epoch(std::int64_t step, std::int64_t every) const {
-  return whole_epochs_ && step % (every * std::llround(steps_per_epoch_)) == 0;
+  return whole_epochs_ && data_steps_at(step) % (every * std::llround(steps_per_epoch_)) == 0;
 }
 
-Position Pace::adopt(Position saved) const {
+Position Pace::adopt(Position saved) {
   if (saved.step_images != step_images() || saved.data_images != sharding_.images) {
-    const bool was_validated = saved.validated_step == saved.step;
-    saved.step = std::llround(saved.epoch * steps_per_epoch_);
-    saved.validated_step = was_validated ? saved.step : 0;
+    saved.step_shift = saved.step - std::llround(saved.epoch * steps_per_epoch_);
     saved.total_steps = 0;
   }
+  shift_ = saved.step_shift;
   saved.batch_size = sharding_.batch_size;
   saved.step_images = step_images();
   saved.data_images = sharding_.images;

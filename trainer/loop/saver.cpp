@@ -1,6 +1,7 @@
 #include "trainer/loop/saver.hpp"
 
 #include <algorithm>
+#include <ctime>
 #include <utility>
 
 #include "common/folders/log_folder.hpp"
@@ -10,14 +11,19 @@ namespace clusterctl::trainer {
 Saver::Saver(const Options& options, World& world)
     : world_(world), patience_(options.collective_timeout_seconds / 2) {
   const Seat seat = world.seat();
-  if (seat.leads_host() && seat.host < checkpoint_copies) {
-    copy_.emplace(copy_folder(*options.log_folder, seat.host));
+  const std::filesystem::path folder = *options.log_folder;
+  const bool writes = seat.leads_host() && seat.host < checkpoint_copies;
+  if (writes) claim_copy(folder, seat.host);
+
+  // This meeting also shows that no other job holds a copy.
+  const auto runs = seat.leads_host() ? list_runs(folder) : std::vector<std::int64_t>();
+  run_ = std::ranges::max(world.from_each_rank(runs.empty() ? 0 : runs.front()));
+  if (options.clear_log && seat.leads_host()) clear_log_folder(folder);
+  if (options.clear_log || run_ == 0) {
+    // And this one, that every host has finished clearing.
+    run_ = world.from_each_rank(std::max<std::int64_t>(run_ + 1, std::time(nullptr))).front();
   }
-  if (!options.clear_log) return;
-  // The first meeting shows that no other job holds a copy, and the second that all are gone.
-  world.from_each_rank(0);
-  if (seat.leads_host()) clear_log_folder(*options.log_folder);
-  world.from_each_rank(0);
+  if (writes) copy_.emplace(copy_folder(folder, run_, seat.host));
 }
 
 void Saver::save_classes(const std::vector<std::string>& classes) {

@@ -18,6 +18,9 @@ public:
   // Claims the log folder, and clears it if the options say so.
   Saver(const Options& options, World& world);
 
+  // The newest that any host knows, or else a new one.
+  std::int64_t run() const { return run_; }
+
   // Throws if no host can write, which is better learnt now than after the first epoch.
   void save_classes(const std::vector<std::string>& classes);
 
@@ -33,6 +36,7 @@ private:
 
   World& world_;
   Seconds patience_;
+  std::int64_t run_ = 0;
   std::optional<CheckpointCopy> copy_;
   std::future<void> writing_;
   std::optional<Error> failure_;  // Of the last write.

@@ -9,7 +9,8 @@ StepBudget::StepBudget(Length length, double epochs_per_step, const Position& st
     : length_(length), settled_(length.unit != LengthUnit::seconds) {
   if (length.unit == LengthUnit::steps) total_ = std::llround(length.amount);
   if (length.unit == LengthUnit::epochs) {
-    total_ = std::max<std::int64_t>(1, std::llround(length.amount / epochs_per_step));
+    total_ =
+        start.step_shift + std::max<std::int64_t>(1, std::llround(length.amount / epochs_per_step));
   }
   if (settled_) return;
   settled_ = start.total_steps > start.step;

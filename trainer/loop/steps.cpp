@@ -106,7 +106,7 @@ private:
                               options_.seed, options_.shuffle};
     Samples samples = training_samples(run_.data->train(), run_.data->treatment(), order,
                                        run_.data->bad_image_sink());
-    samples.first_batch = position_.step * options_.passes_per_step;
+    samples.first_batch = pace_.data_steps_at(position_.step) * options_.passes_per_step;
     return std::make_unique<Feed>(std::move(samples), run_.batch, loader_settings());
   }
 

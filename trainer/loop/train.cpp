@@ -129,7 +129,7 @@ void train(const Options& options) {
   const auto data = options.data_folder ? std::make_unique<DataSet>(options, *world) : nullptr;
   const auto saver = options.log_folder ? std::make_unique<Saver>(options, *world) : nullptr;
   std::optional<Checkpoint> checkpoint;
-  if (saver) checkpoint = recover_checkpoint(*world, *options.log_folder);
+  if (saver) checkpoint = recover_checkpoint(*world, *options.log_folder, saver->run());
   const Position position = checkpoint ? checkpoint->position : Position();
 
   const std::int64_t classes = data ? std::ssize(data->train().classes()) : options.classes;

@@ -20,7 +20,8 @@ TEST(Checkpoint, OfFormat1OpensWhole) {
   const std::string content = read_whole_file(sample_path);
   ASSERT_TRUE(seal_holds(content));
   const TensorTable table = parse_safetensors(content);
-  const Position expected{120, 32, 64, 1000, 7.5, 1440, 32768, 17, 112, 0.8125, 0.96875, 0.84375};
+  const Position expected{120,   -3, 32,  64,     1000,    7.5,    1440,
+                          32768, 17, 112, 0.8125, 0.96875, 0.84375};
   EXPECT_EQ(position_of(table.metadata), expected);
   EXPECT_EQ(position_of(metadata_of(expected)), expected);
   EXPECT_EQ(tensor_of(table.tensors.at("fc.weight"))[1][2].item<float>(), 5);
