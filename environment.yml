@@ -33,6 +33,8 @@ dependencies:
   - pytorch=2.13.0=cpu_mkl*
   - torchvision=0.28.0=cpu*
   - safetensors=0.8.0
+  - mpi4py=4.1.2
+  - accelerate=1.13.0
   # Linters
   - clang-tools=22.1.0
   - clang-22=22.1.0  # Its headers, which clang-tidy reads.

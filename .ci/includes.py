@@ -30,14 +30,17 @@ ALLOWED = {
     " clusterctl/jobs clusterctl/logs clusterctl/results",
     "clusterctl/weights": f"{COMMON} common/safetensors clusterctl/fleet clusterctl/ssh",
     "clusterctl/results": f"{COMMON} common/safetensors clusterctl/jobs clusterctl/plan",
+    "clusterctl/config": COMMON,
+    "clusterctl/workdir": f"{COMMON} clusterctl/fleet clusterctl/ssh",
     "clusterctl/commands": f"{COMMON} clusterctl",
     "agent": f"{COMMON} agent",
-    "agent/link": COMMON,
+    "agent/evidence": COMMON,
+    "agent/link": f"{COMMON} agent/evidence",
     "agent/environment": COMMON,
     "agent/facts": f"{COMMON} agent/environment agent/link",
     "agent/store": f"{COMMON} agent/link",
-    "agent/ranks": f"{COMMON} agent/environment agent/link agent/store",
-    "agent/supervisor": f"{COMMON} agent/link agent/store",
+    "agent/ranks": f"{COMMON} agent/environment agent/evidence agent/facts agent/link agent/store",
+    "agent/supervisor": f"{COMMON} agent/evidence agent/link agent/store",
     "agent/serve": f"{COMMON} agent",
     "trainer": f"{TRAINER} trainer",
     "trainer/model": TRAINER,
@@ -53,6 +56,7 @@ OWNERS = {
     r"boost/asio": "common/async/loop.cpp",
     r"libssh2|openssl/": "clusterctl/ssh/",
     r"CLI/": "clusterctl/commands/flags.cpp",
+    r"yaml-cpp/": "clusterctl/config/yaml.cpp",
     r"spdlog/": "clusterctl/trace/",
     r"mbedtls/": "agent/link/",
     r"mpi\.h|nccl\.h": "trainer/collective/",
@@ -64,7 +68,7 @@ OWNERS = {
 
 def violations(files: Iterable[Path]) -> Iterator[str]:
     for path in files:
-        if path.parts[0] == "tests":
+        if path.parts[0] in ("tests", "bench"):
             continue
         folder = path.parent.as_posix()
         if folder not in ALLOWED:

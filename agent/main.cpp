@@ -6,6 +6,7 @@
 #include "agent/environment/shell.hpp"
 #include "agent/ranks/keeper.hpp"
 #include "agent/ranks/stand_ins.hpp"
+#include "agent/ranks/warden.hpp"
 #include "agent/serve/serve.hpp"
 #include "agent/supervisor/supervisor.hpp"
 #include "common/os/self.hpp"
@@ -14,19 +15,29 @@
 namespace clusterctl {
 namespace {
 
+// So that the far end hears of it when the last holder closes it.
+Fd take_standard_input() {
+  Fd input = private_copy_of(STDIN_FILENO);
+  ::dup2(STDERR_FILENO, STDIN_FILENO);
+  return input;
+}
+
 Task<int> play_role(Strings arguments) {
   const std::string program = split(arguments.at(0), '/').back();
   arguments.erase(arguments.begin());
   if (program == hook_program) co_return co_await stand_in_for_ssh(arguments);
-  if (program == rank_program) co_return co_await stand_in_for_rank(arguments);
+  if (program == rank_program) co_return co_await stand_in_for_rank();
 
   const std::string role = join(arguments, " ");
   if (role == "serve") {
     co_await serve_controller();
   } else if (role.starts_with("supervisor ")) {
-    co_await supervise_job(private_copy_of(STDIN_FILENO));
+    co_await supervise_job(take_standard_input());
+  } else if (role.starts_with("warden ")) {
+    co_await ward_keeper(take_standard_input(), arguments[1]);
   } else if (role.starts_with("keeper ")) {
-    co_await keep_ranks(private_copy_of(STDIN_FILENO));
+    const Scratch scratch{arguments.at(2), arguments.at(3)};
+    co_await keep_ranks(take_standard_input(), scratch);
   } else if (role == print_variables_role) {
     print_variables();
   } else {

@@ -1,5 +1,6 @@
 find_package(CLI11 REQUIRED)
 find_package(spdlog REQUIRED)
+find_package(yaml-cpp REQUIRED)
 find_package(OpenSSL 3 REQUIRED COMPONENTS Crypto)
 # 1.11.1 or later. Its own CMake configuration would demand zlib's headers, which we do not need.
 find_path(LIBSSH2_INCLUDE_DIR libssh2.h REQUIRED)
@@ -20,10 +21,17 @@ add_folder(clusterctl/logs PUBLIC clusterctl_fleet)
 add_folder(clusterctl/weights PUBLIC clusterctl_fleet common_safetensors)
 add_folder(clusterctl/results PUBLIC clusterctl_jobs common_safetensors)
 add_folder(clusterctl/render PUBLIC clusterctl_results clusterctl_logs)
-add_folder(clusterctl/commands PUBLIC clusterctl_render clusterctl_weights PRIVATE CLI11::CLI11)
+add_folder(clusterctl/workdir PUBLIC clusterctl_fleet)
+add_folder(clusterctl/config PUBLIC common_os PRIVATE yaml-cpp::yaml-cpp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS config/signatures.yaml)
+file(READ config/signatures.yaml signatures)
+configure_file(config/built_in.cpp.in built_in.cpp @ONLY)
+target_sources(clusterctl_config PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/built_in.cpp)
+add_folder(clusterctl/commands
+  PUBLIC clusterctl_render clusterctl_weights clusterctl_workdir clusterctl_config PRIVATE CLI11::CLI11)
 target_compile_definitions(clusterctl_commands PRIVATE CLUSTERCTL_VERSION="${PROJECT_VERSION}")
 
 add_executable(clusterctl main.cpp)
 target_link_libraries(clusterctl PRIVATE clusterctl_commands)
 
-add_unit_tests(clusterctl clusterctl_render clusterctl_weights)
+add_unit_tests(clusterctl clusterctl_commands)

@@ -2,6 +2,7 @@
 
 #include "agent/environment/activate.hpp"
 #include "agent/environment/shell.hpp"
+#include "agent/environment/user_program.hpp"
 #include "common/async/child.hpp"
 #include "common/os/files.hpp"
 
@@ -31,23 +32,15 @@ Task<> find_trainer(const GatherFacts& request, const Variables& variables,
   }
 }
 
-// Asks the loader what the trainer would load, which takes a fiftieth of the time of starting it.
-// Returns the folder that the mpirun of its MPI library would be in.
+// Returns the folder that the mpirun of the trainer's MPI library would be in.
 Task<std::string> trace_trainer(Variables variables, Duration limit, EnvironmentFacts& facts) {
-  if (read_file(facts.trainer, 4) != "\177ELF") co_return std::string();
-  variables["LD_TRACE_LOADED_OBJECTS"] = "1";
-  const Command trace{.arguments = {facts.trainer}, .variables = variables};
-  const Captured run = co_await capture(trace, limit);
+  const Variables libraries = co_await libraries_of(facts.trainer, std::move(variables), limit);
   std::string mpi_folder;
-  facts.trainer_has_cuda = false;
-  for (const auto& line : split(run.output, '\n')) {
-    const size_t arrow = line.find(" => ");
-    if (arrow == std::string::npos) continue;
-    const std::string library(trim(line.substr(0, arrow)));
-    const std::string path = line.substr(arrow + 4, line.rfind(" (") - arrow - 4);
+  if (!libraries.empty()) facts.trainer_has_cuda = false;
+  for (const auto& [library, path] : libraries) {
     if (library.starts_with("libtorch_cuda.so")) facts.trainer_has_cuda = true;
-    if (path == "not found") {
-      if (!contains(facts.missing_libraries, library)) facts.missing_libraries.push_back(library);
+    if (path.empty()) {
+      facts.missing_libraries.push_back(library);
     } else if (library.starts_with("libmpi.so")) {
       mpi_folder = parent_folder(parent_folder(real_path(path))) + "/bin";
     }
@@ -83,6 +76,24 @@ Task<> find_mpi(std::string trainer_mpi_folder, const Variables& variables, Dura
 
 }  // namespace
 
+// Asks the loader, which takes a fiftieth of the time of starting the trainer.
+Task<Variables> libraries_of(std::string program, Variables variables, Duration limit) {
+  Variables libraries;
+  // A static program has no loader to hear the question, and would run.
+  const std::string start = read_file(program, 4096).value_or("");
+  if (!start.starts_with("\177ELF") || !contains(start, "/ld-linux")) co_return libraries;
+  variables["LD_TRACE_LOADED_OBJECTS"] = "1";
+  const Command trace{.arguments = {program}, .variables = variables};
+  const Captured run = co_await capture(trace, limit);
+  for (const auto& line : split(run.output, '\n')) {
+    const size_t arrow = line.find(" => ");
+    if (arrow == std::string::npos) continue;
+    const std::string path = line.substr(arrow + 4, line.rfind(" (") - arrow - 4);
+    libraries[std::string(trim(line.substr(0, arrow)))] = path == "not found" ? "" : path;
+  }
+  co_return libraries;
+}
+
 Task<EnvironmentFacts> inspect_environment(GatherFacts request) {
   const Duration limit(request.timeout_ms);
   const Deadline deadline = after(limit);
@@ -92,12 +103,19 @@ Task<EnvironmentFacts> inspect_environment(GatherFacts request) {
     Environment environment = co_await activate(request.environment, limit);
     facts.location = environment.location;
     environment.variables.try_emplace("PATH");
-    co_await within(time_left(), find_trainer(request, environment.variables, facts));
-    const std::string folder = co_await trace_trainer(environment.variables, time_left(), facts);
-    co_await within(time_left(), find_mpi(folder, environment.variables, limit, facts));
+    std::string mpi_folder;
+    if (request.program) {
+      facts.program =
+          co_await within(time_left(), find_user_program(*request.program, environment, limit));
+      if (!request.program->with_mpi) co_return facts;
+    } else {
+      co_await within(time_left(), find_trainer(request, environment.variables, facts));
+      mpi_folder = co_await trace_trainer(environment.variables, time_left(), facts);
+    }
+    co_await within(time_left(), find_mpi(mpi_folder, environment.variables, limit, facts));
   } catch (const Timeout&) {
     facts.error =
-        compose("looking for the trainer and mpirun took more than {} s", in_seconds(limit));
+        compose("looking for the program and mpirun took more than {} s", in_seconds(limit));
     facts.fix = "look for a hung mount or a slow start-up file, or raise --timeout";
   } catch (const Error& error) {
     facts.error = error.what();

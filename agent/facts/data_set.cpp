@@ -106,7 +106,7 @@ std::string name_of_device(dev_t device) {
 
 }  // namespace
 
-Task<DataPlace> locate_data(LocateData request) {
+Task<DataPlace> locate_data(const LocateData& request) {
   return on_a_thread<DataPlace>([root = from_home(request.folder, home_folder())] {
     DataPlace place;
     // Either split may be a link to another disk.

@@ -6,7 +6,7 @@
 
 namespace clusterctl {
 
-Task<DataPlace> locate_data(LocateData request);
+Task<DataPlace> locate_data(const LocateData& request);
 Task<DataSummary> scan_data(ScanData request);
 Task<DataEntries> list_data(ListData request);
 

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "agent/environment/logind.hpp"
 #include "agent/environment/programs.hpp"
 #include "agent/facts/gpus.hpp"
 #include "agent/facts/interfaces.hpp"
@@ -24,7 +25,9 @@ uint64_t network_namespace() {
 Task<HostFacts> gather_facts(GatherFacts request) {
   std::optional<GpuFacts> gpu;
   std::optional<EnvironmentFacts> environment;
+  std::optional<LogindFacts> logind;
   TaskGroup slow_parts;
+  slow_parts.spawn(store_result(ask_logind(Duration(request.timeout_ms)), logind));
   slow_parts.spawn(store_result(query_gpus(Duration(request.timeout_ms)), gpu));
   slow_parts.spawn(store_result(inspect_environment(request), environment));
 
@@ -44,6 +47,7 @@ Task<HostFacts> gather_facts(GatherFacts request) {
 
   co_await slow_parts.join();
   facts.gpu = std::move(*gpu);
+  facts.logind = *logind;
   facts.environment = std::move(*environment);
   co_return facts;
 }

@@ -1,6 +1,7 @@
 // What a job's own processes tell each other.
 #pragma once
 
+#include "agent/evidence/evidence.hpp"
 #include "common/async/loop.hpp"
 #include "common/model/requests.hpp"
 
@@ -26,36 +27,73 @@ enum class News {
   host_failed,
   stop_asked,
   ranks_gone,
+  fit,
+  unfit,
 };
 constexpr auto enum_names(News) {
-  return std::to_array<std::string_view>({"heartbeat", "joined", "ready", "rank_started",
-                                          "rank_ended", "launcher_failed", "launcher_killed",
-                                          "host_failed", "stop_asked", "ranks_gone"});
+  return std::to_array<std::string_view>(
+      {"heartbeat", "joined", "ready", "rank_started", "rank_ended", "launcher_failed",
+       "launcher_killed", "host_failed", "stop_asked", "ranks_gone", "fit", "unfit"});
 }
+
+struct RankPace {
+  int rank = 0;
+  int64_t steps = 0;
+  double own_seconds = 0;
+};
+
+// How far one host's ranks have got. Of the first two, only changes mean anything.
+struct Vitals {
+  int64_t lines = 0;
+  int64_t touches = 0;  // Of their progress files; 0 while there is none.
+  std::vector<RankPace> paces;
+  int64_t dropped_log_bytes = 0;
+};
 
 // From a keeper to its supervisor.
 struct Report {
   static constexpr std::string_view kind = "report";
   News news = News::heartbeat;
-  int index = 0;
+  int index = 0;  // The keeper's among the members, which the supervisor turns into the job's.
+  int attempt = 0;
+  Vitals vitals;  // With `heartbeat` and `ranks_gone`.
+  int port = 0;   // With the first host's `ready`: a free one for the ranks to meet at.
   RankEnd rank_end;
+  LastWords words;  // Of the rank that ended.
+  std::optional<KernelEvent> kernel;
+  std::vector<Survivor> survivors;  // With `ranks_gone`.
   Cause cause;
   int64_t grace_ms = 0;  // With `stop_asked`.
 };
 
-enum class Action { heartbeat, start_mpirun, start_daemon, end_ranks, record_status };
+enum class Action {
+  heartbeat,
+  start_ranks,
+  start_daemon,
+  end_ranks,
+  record_status,
+  recheck,
+  begin_attempt,
+  dismiss,
+};
 constexpr auto enum_names(Action) {
-  return std::to_array<std::string_view>(
-      {"heartbeat", "start_mpirun", "start_daemon", "end_ranks", "record_status"});
+  return std::to_array<std::string_view>({"heartbeat", "start_ranks", "start_daemon", "end_ranks",
+                                          "record_status", "recheck", "begin_attempt", "dismiss"});
 }
 
-// From a supervisor to a keeper. A status that has ended is the last order.
+// From a supervisor to a keeper. `dismiss`, or a status that has ended, is the last order.
 struct Order {
   static constexpr std::string_view kind = "order";
   Action action = Action::heartbeat;
+  int port = 0;  // With `start_ranks`.
   std::vector<std::string> daemon_arguments;
-  JobStatus status;
-  int64_t grace_ms = short_grace_ms;  // With `end_ranks`.
+  JobStatus status;  // With `end_ranks`, only the state that the attempt is heading for.
+  // With `end_ranks`: the time that ranks get to end by themselves, and then after SIGTERM.
+  int64_t patience_ms = 0;
+  int64_t grace_ms = short_grace_ms;
+  // With `begin_attempt`: the job, and which member is each of its hosts.
+  std::optional<Job> job;
+  std::vector<int> members;
 };
 
 // From mpirun's hook to the supervisor.
@@ -71,7 +109,6 @@ struct StartDaemon {
 struct StartRank {
   static constexpr std::string_view kind = "start_rank";
   using Reply = Done;
-  std::vector<std::string> command;
   Variables variables;
 };
 

@@ -4,43 +4,21 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <map>
 
-#include "common/os/files.hpp"
+#include "common/os/processes.hpp"
 
 namespace clusterctl {
-namespace {
-
-std::multimap<pid_t, pid_t> children_by_parent() {
-  std::multimap<pid_t, pid_t> children;
-  for (const auto& name : list_folder("/proc")) {
-    const auto pid = parse_integer(name);
-    if (!pid) continue;
-    // "pid (name) state parent ...", where the name may hold anything.
-    const std::string stat = read_file("/proc/" + name + "/stat", 128).value_or("");
-    const Strings fields = words(std::string_view(stat).substr(stat.rfind(')') + 1));
-    if (fields.size() >= 2) children.emplace(parse_integer(fields[1]).value_or(0), *pid);
-  }
-  return children;
-}
-
-}  // namespace
 
 void adopt_orphans() {
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 
 int signal_descendants(int signal, pid_t spared) {
-  const auto children = children_by_parent();
-  std::vector<pid_t> found = {::getpid()};
-  for (size_t next = 0; next < found.size(); ++next) {
-    for (auto [child, end] = children.equal_range(found[next]); child != end; ++child) {
-      if (child->second == spared) continue;
-      found.push_back(child->second);
-      ::kill(child->second, signal);
-    }
+  const auto found = descendants_of(::getpid(), read_process_tree(), spared);
+  for (const Process& process : found) {
+    if (signal != 0) ::kill(process.pid, signal);
   }
-  return static_cast<int>(found.size()) - 1;
+  return static_cast<int>(found.size());
 }
 
 Task<bool> outlive_descendants(int signal, Duration limit, pid_t spared) {

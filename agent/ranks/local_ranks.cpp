@@ -1,123 +1,133 @@
 #include "agent/ranks/local_ranks.hpp"
 
-#include <unistd.h>
-
 #include <csignal>
 
 #include "agent/link/local_socket.hpp"
 #include "agent/ranks/descendants.hpp"
 #include "agent/store/layout.hpp"
-#include "agent/store/log_writer.hpp"
-#include "common/async/child.hpp"
-#include "common/async/sockets.hpp"
-#include "common/os/self.hpp"
 
 namespace clusterctl {
-namespace {
 
-// Others connect to learn who holds the name, and their connections must not pile up.
-Task<> hold(std::unique_ptr<Watched> name) {
-  while (true) co_await accept_from(*name);
-}
-
-}  // namespace
-
-LocalRanks::LocalRanks(const StartKeeper& job, std::string folder, Variables variables,
-                       Reporter report)
-    : job_(job),
+LocalRanks::LocalRanks(const Seat& seat, Workplace place, std::string folder)
+    : seat_(seat),
+      place_(std::move(place)),
       folder_(std::move(folder)),
-      variables_(std::move(variables)),
-      report_(std::move(report)),
-      shared_memory_({"/dev/shm", "/tmp", "/var/tmp"}) {
-  reserve_gpus();
-  const JobHost& host = job.job.hosts.at(job.index);
+      shared_memory_({seat.scratch.shared_memory}) {
+  if (!seat.job.request.uses_mpi()) return;
+  const JobHost& host = seat.job.hosts.at(seat.index);
   for (int local_rank = 0; local_rank < host.ranks; ++local_rank) {
-    auto listener = claim_name(rank_socket_name(job.job.run(), host.first_rank + local_rank));
+    auto listener = claim_name(rank_socket_name(seat.job.run(), host.first_rank + local_rank));
     if (!listener) throw Error("another process holds the socket of one of the job's ranks");
-    tasks_.spawn(serve(local_rank, std::move(listener)));
+    tasks_.spawn(serve_mpirun(local_rank, std::move(listener)));
   }
 }
 
-void LocalRanks::reserve_gpus() {
-  for (const auto& uuid : job_.host.gpu_uuids) {
-    auto name = claim_name(gpu_socket_name(uuid));
-    if (!name) {
-      const auto holder = holder_of(gpu_socket_name(uuid));
-      throw Error(compose("{} was just taken by a job of {}", uuid,
-                          holder ? user_name(*holder) : "another user"),
-                  "start the job again, and it will be planned around that GPU");
-    }
-    tasks_.spawn(hold(std::move(name)));
+void LocalRanks::start(MeetingPoint meeting) {
+  meeting_ = std::move(meeting);
+  if (seat_.job.request.uses_mpi()) return;
+  for (int local_rank = 0; local_rank < seat_.job.hosts[seat_.index].ranks; ++local_rank) {
+    tasks_.spawn(run(local_rank, {}, nullptr));
   }
 }
 
-Task<> LocalRanks::serve(int local_rank, std::unique_ptr<Watched> listener) {
+Task<> LocalRanks::serve_mpirun(int local_rank, std::unique_ptr<Watched> listener) {
   const auto stand_in = co_await accept_own_user(*listener);
   listener.reset();
-  try {
-    auto request = co_await within(longest_silence, stand_in->expect<StartRank>());
-    if (signal_sent_ == 0) {
-      const RankEnd end = co_await run(local_rank, std::move(request));
-      report_({.news = News::rank_ended, .rank_end = end});
-      if (end.signal.empty() && end.exit_code == 0) stand_in->send(Done{});
-    }
-  } catch (const Error& error) {
-    report_({.news = News::host_failed, .cause = {.message = error.what(), .fix = error.fix()}});
-  }
-  rank_ended_.notify();
+  auto request = co_await within(longest_silence, stand_in->expect<StartRank>());
+  // Where two logins share a machine, mpirun may be quicker than the order to start.
+  while (meeting_.port == 0) co_await sleep_for(5ms);
+  co_await run(local_rank, std::move(request.variables), stand_in.get());
   // mpirun is not told of a failure: it would kill the other ranks, and hide which one was first.
   co_await stand_in->receive();
 }
 
-Task<RankEnd> LocalRanks::run(int local_rank, StartRank request) {
-  const int rank = job_.job.hosts[job_.index].first_rank + local_rank;
-  LogWriter log(log_path(folder_, rank));
-  Command command = command_for(local_rank, std::move(request));
-  Fd output = log.open_pipe();
-  command.output = command.errors = output.get();
-  Child child(command);
-  output = Fd();
-  report_({.news = News::rank_started});
-
-  ++running_;
-  const ExitStatus status = co_await child.wait();
-  const bool asked = was_asked(status);
-  // LLVM's and Intel's OpenMP leave this behind whenever a process does not return from main.
-  ::unlink(compose("/dev/shm/__KMP_REGISTERED_LIB_{}_{}", child.pid(), ::getuid()).c_str());
-  co_await log.catch_up();
-  --running_;
-  RankEnd end{.rank = rank, .exit_code = status.code, .asked = asked};
-  if (status.signal != 0) end.signal = signal_name(status.signal);
-  if (status.code != 0) {
-    end.error = log.error();
-    end.fix = log.fix();
+Task<> LocalRanks::run(int local_rank, Variables from_mpirun, Channel* stand_in) {
+  if (signal_sent_ != 0) co_return;
+  Report outcome;
+  ++unreported_;
+  try {
+    Rank& rank = ranks_.emplace_back(seat_.job.hosts[seat_.index].first_rank + local_rank,
+                                     command_for(local_rank, std::move(from_mpirun)), seat_.start,
+                                     folder_, shared_memory_.path());
+    seat_.report({.news = News::rank_started});
+    outcome = co_await await_end(rank);
+    if (stand_in != nullptr && outcome.rank_end.ok()) stand_in->send(Done{});
+  } catch (const Error& error) {
+    outcome = {.news = News::host_failed, .cause = {.message = error.what(), .fix = error.fix()}};
   }
-  co_return end;
+  seat_.report(std::move(outcome));
+  --unreported_;
+  rank_ended_.notify();
 }
 
-Command LocalRanks::command_for(int local_rank, StartRank request) const {
-  Variables variables = std::move(request.variables);
-  // These were changed for Open MPI's own processes only.
-  for (const char* name : {"PATH", "TMPDIR", "PWD"}) variables.erase(name);
-  variables.insert(variables_.begin(), variables_.end());
-  variables["LOCAL_RANK"] = std::to_string(local_rank);
-  variables["CLUSTERCTL_METRICS_FILE"] = metrics_path(folder_);
-  // A killed rank leaves its segment behind, so it goes where we clean up.
-  variables.try_emplace("OMPI_MCA_btl_sm_backing_directory", shared_memory_.path());
-  // mpirun hands the first host's OMPI_* values to every rank.
-  for (const auto& [name, value] : job_.host.variables) variables[name] = value;
+Task<Report> LocalRanks::await_end(Rank& rank) {
+  const ExitStatus status = co_await rank.wait();
+  Report report{.news = News::rank_ended};
+  RankEnd& end = report.rank_end;
+  end = {.rank = rank.number(), .exit_code = status.code, .asked = was_asked(status)};
+  if (status.signal != 0) end.signal = signal_name(status.signal);
+  LastWords words = co_await rank.last_words();
+  if (end.ok() || end.asked) co_return report;
+  // The kill may also have hit a worker of the rank, or the program under a script.
+  const bool may_be_oom =
+      status.signal == SIGKILL || status.code == 128 + SIGKILL || contains(words.text, "Killed");
+  if (const auto kill = may_be_oom ? oom_.recent_kill() : std::nullopt) {
+    report.kernel = KernelEvent{rank.number(), *kill};
+  }
+  report.words = std::move(words);
+  co_return report;
+}
 
-  request.command.at(0) = job_.host.program;
-  return {.arguments = std::move(request.command),
+Command LocalRanks::command_for(int local_rank, Variables from_mpirun) const {
+  // These were changed for Open MPI's own processes only.
+  for (const char* name : {"PATH", "TMPDIR", "PWD"}) from_mpirun.erase(name);
+  Variables variables = place_.variables;
+  if (seat_.job.request.runs_trainer())
+    variables["CLUSTERCTL_METRICS_FILE"] = metrics_path(folder_);
+  if (seat_.job.request.uses_mpi()) {
+    // A killed rank leaves its segment behind, so it goes where we clean up.
+    variables.try_emplace("OMPI_MCA_btl_sm_backing_directory", shared_memory_.path());
+    variables.try_emplace("OMPI_MCA_btl_vader_backing_directory", shared_memory_.path());
+  }
+  // The host's own come after mpirun's, which hands the first host's OMPI_* values to every rank.
+  for (const Variables& more :
+       {from_mpirun, rank_variables(seat_.job, seat_.index, local_rank, meeting_),
+        seat_.host.variables, seat_.start.secrets}) {
+    for (const auto& [name, value] : more) variables[name] = value;
+  }
+  Strings arguments = seat_.job.command;
+  arguments.at(0) = place_.program;
+  return {.arguments = std::move(arguments),
           .variables = std::move(variables),
-          .folder = is_folder(home_folder()) ? home_folder() : "/",
-          .cpus = job_.host.ranks.at(local_rank).cpus};
+          .folder = place_.folder,
+          .cpus = seat_.host.ranks.at(local_rank).cpus};
 }
 
 // A rank that was already crashing when our signal came was not asked.
 bool LocalRanks::was_asked(const ExitStatus& status) const {
   return signal_sent_ != 0 &&
          (status.signal == 0 || status.signal == SIGTERM || status.signal == signal_sent_);
+}
+
+Vitals LocalRanks::take_vitals() {
+  oom_.tick();
+  Vitals vitals;
+  for (const Rank& rank : ranks_) rank.add_to(vitals);
+  return vitals;
+}
+
+Task<> LocalRanks::await_all(Duration limit) {
+  const Deadline deadline = after(limit);
+  while (unreported_ > 0 && Clock::now() < deadline) co_await rank_ended_.wait(deadline);
+}
+
+Task<std::vector<Survivor>> LocalRanks::outwait(Duration patience) {
+  co_await await_all(patience);
+  std::vector<Survivor> survivors;
+  for (const Rank& rank : ranks_) {
+    if (rank.is_running()) survivors.push_back(rank.as_survivor());
+  }
+  co_return survivors;
 }
 
 Task<> LocalRanks::end(pid_t launcher, Duration grace) {
@@ -131,8 +141,7 @@ Task<> LocalRanks::end(pid_t launcher, Duration grace) {
       co_await outlive_descendants(SIGKILL, kill_limit, launcher);
     }
   }
-  const Deadline deadline = after(2s);
-  while (running_ > 0 && Clock::now() < deadline) co_await rank_ended_.wait(deadline);
+  co_await await_all(2s);
 }
 
 }  // namespace clusterctl

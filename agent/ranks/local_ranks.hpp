@@ -1,40 +1,60 @@
 #pragma once
 
 #include <functional>
+#include <list>
 
-#include "agent/link/messages.hpp"
+#include "agent/evidence/oom_watch.hpp"
+#include "agent/ranks/rank.hpp"
+#include "agent/ranks/rank_variables.hpp"
+#include "agent/ranks/workplace.hpp"
 #include "common/async/channel.hpp"
 #include "common/os/files.hpp"
-#include "common/os/spawn.hpp"
 
 namespace clusterctl {
 
-// This host's ranks of one job: reserves their GPUs, starts each when mpirun asks for it, and
-// reports how it ended.
+using Reporter = std::function<void(Report)>;
+
+// This host's part in one attempt.
+struct Seat {
+  const StartKeeper& start;
+  Scratch scratch;
+  Job job;
+  int index = 0;  // In `job.hosts`.
+  HostSpec host;  // Cut down to that place's share.
+  Reporter report;
+};
+
+// Starts this host's ranks, itself or when mpirun asks for each, and reports how they end.
 class LocalRanks {
 public:
-  using Reporter = std::function<void(const Report&)>;
+  // `folder` takes their logs.
+  LocalRanks(const Seat& seat, Workplace place, std::string folder);
 
-  // Throws when another job holds one of the GPUs.
-  LocalRanks(const StartKeeper& job, std::string folder, Variables variables, Reporter report);
+  void start(MeetingPoint meeting);
+  Vitals take_vitals();
 
+  // Gives them time to end by themselves, and returns those that did not.
+  Task<std::vector<Survivor>> outwait(Duration patience);
   // SIGTERM, then SIGKILL, for the ranks and all that they started. `launcher` is spared.
   Task<> end(pid_t launcher, Duration grace);
 
 private:
-  void reserve_gpus();
-  Task<> serve(int local_rank, std::unique_ptr<Watched> listener);
-  Task<RankEnd> run(int local_rank, StartRank request);
-  Command command_for(int local_rank, StartRank request) const;
+  Task<> serve_mpirun(int local_rank, std::unique_ptr<Watched> listener);
+  Task<> run(int local_rank, Variables from_mpirun, Channel* stand_in);
+  Command command_for(int local_rank, Variables from_mpirun) const;
+  Task<Report> await_end(Rank& rank);
   bool was_asked(const ExitStatus& status) const;
+  Task<> await_all(Duration limit);
 
-  const StartKeeper& job_;
+  const Seat& seat_;
+  Workplace place_;
   std::string folder_;
-  Variables variables_;
-  Reporter report_;
   TemporaryFolder shared_memory_;
+  OomWatch oom_;
+  MeetingPoint meeting_;
+  std::list<Rank> ranks_;
   int signal_sent_ = 0;
-  int running_ = 0;
+  int unreported_ = 0;
   Event rank_ended_;
   TaskGroup tasks_;
 };

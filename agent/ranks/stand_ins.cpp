@@ -9,13 +9,15 @@
 namespace clusterctl {
 
 Strings daemon_arguments(const Strings& shell_words) {
-  const auto daemon = std::ranges::find_if(
-      shell_words, [](const std::string& word) { return word.ends_with("prted"); });
-  if (daemon == shell_words.end()) throw Error("mpirun did not ask for prted");
+  const auto daemon = std::ranges::find_if(shell_words, [](const std::string& word) {
+    return word.ends_with("prted") || word.ends_with("orted");
+  });
+  if (daemon == shell_words.end()) throw Error("mpirun asked for neither prted nor orted");
   Strings arguments;
   for (auto word = daemon + 1; word != shell_words.end(); ++word) {
     if (*word == "--daemonize") {
-      arguments.emplace_back("--leave-session-attached");  // It stays the keeper's child.
+      // It stays the keeper's child, which orted does unless it is told otherwise.
+      if (daemon->ends_with("prted")) arguments.emplace_back("--leave-session-attached");
     } else if (word->size() >= 2 && word->starts_with('"') && word->ends_with('"')) {
       arguments.push_back(word->substr(1, word->size() - 2));
     } else if (*word != ")") {
@@ -38,7 +40,7 @@ Task<int> stand_in_for_ssh(Strings arguments) {
   co_return 0;
 }
 
-Task<int> stand_in_for_rank(Strings command) {
+Task<int> stand_in_for_rank() {
   const int rank = static_cast<int>(parse_integer(variable("OMPI_COMM_WORLD_RANK")).value_or(-1));
   const auto keeper = connect_own_user(rank_socket_name(variable(run_variable), rank));
   if (!keeper) {
@@ -47,7 +49,7 @@ Task<int> stand_in_for_rank(Strings command) {
                 "--mpi-options change the mapping?",
                 rank, own_hostname()));
   }
-  const StartRank request{std::move(command), all_variables()};
+  const StartRank request{all_variables()};
   co_await keeper->ask(request);
   co_return 0;
 }

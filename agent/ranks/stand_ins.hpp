@@ -10,8 +10,9 @@ namespace clusterctl {
 // mpirun's remote shell: "HOST WORD...".
 Task<int> stand_in_for_ssh(Strings arguments);
 
-// What mpirun starts for each rank: "PROGRAM ARGUMENT...".
-Task<int> stand_in_for_rank(Strings command);
+// What mpirun starts for each rank. Its arguments are only for people to read: the keeper knows the
+// command.
+Task<int> stand_in_for_rank();
 
 // The daemon's own arguments among the shell words that mpirun gives its remote shell. What stands
 // before them sets the first host's paths, which may be wrong on any other.

@@ -6,9 +6,12 @@
 #include "agent/facts/gather.hpp"
 #include "agent/link/local_socket.hpp"
 #include "agent/link/probe.hpp"
+#include "agent/store/code_store.hpp"
 #include "agent/store/job_files.hpp"
+#include "agent/store/layout.hpp"
 #include "agent/store/listing.hpp"
 #include "agent/store/log_reader.hpp"
+#include "agent/store/removal.hpp"
 #include "common/async/child.hpp"
 #include "common/os/ip.hpp"
 #include "common/os/self.hpp"
@@ -58,20 +61,40 @@ Task<> stop_job(StopJob request) {
 }
 
 LogChunks read_logs_of_live_job(const ReadLogs& request) {
-  // Asked first: if the keeper was gone by then, the files are complete.
-  const bool growing = !request.path.empty() || is_alive(request.run, request.index);
+  // Asked first: if the keeper had gone, or gone on to the next attempt, the files are complete.
+  const bool growing = !request.path.empty() ||
+                       (is_alive(request.run, request.index) && !has_later_attempt(request.run));
   LogChunks chunks = read_logs(request);
   chunks.growing = growing;
   return chunks;
 }
 
-Task<Frame> answer(Frame request, TaskGroup& background) {
+std::optional<Frame> answer_from_store(const Frame& request) {
   const std::string_view kind = request.kind;
-  if (kind == ListJobs::kind) co_return pack(list_jobs(unpack<ListJobs>(request)));
-  if (kind == ReadLogs::kind) co_return pack(read_logs_of_live_job(unpack<ReadLogs>(request)));
-  if (kind == ListJobFiles::kind) co_return pack(list_job_files(unpack<ListJobFiles>(request)));
-  if (kind == ReadFilePiece::kind) co_return pack(read_piece(unpack<ReadFilePiece>(request)));
-  if (kind == StoreWeights::kind) co_return pack(store_weights(unpack<StoreWeights>(request)));
+  if (kind == ListJobs::kind) return pack(list_jobs(unpack<ListJobs>(request)));
+  if (kind == ReadLogs::kind) return pack(read_logs_of_live_job(unpack<ReadLogs>(request)));
+  if (kind == ListJobFiles::kind) return pack(list_job_files(unpack<ListJobFiles>(request)));
+  if (kind == ReadFilePiece::kind) return pack(read_piece(unpack<ReadFilePiece>(request)));
+  if (kind == StoreWeights::kind) return pack(store_weights(unpack<StoreWeights>(request)));
+  if (kind == RemoveJobs::kind) return pack(remove_jobs(unpack<RemoveJobs>(request)));
+  if (kind == ReadSnapshot::kind) return pack(read_snapshot(unpack<ReadSnapshot>(request).sha256));
+  if (kind == ReadBlobs::kind) return pack(read_blobs(unpack<ReadBlobs>(request)));
+  if (kind == FindMissingBlobs::kind) {
+    return pack(find_missing_blobs(unpack<FindMissingBlobs>(request)));
+  }
+  if (kind == BlobPieces::kind) {
+    store_blobs(unpack<BlobPieces>(request));
+  } else if (kind == MarkFetched::kind) {
+    mark_fetched(unpack<MarkFetched>(request));
+  } else {
+    return std::nullopt;
+  }
+  return pack(Done{});
+}
+
+Task<Frame> answer(Frame request, TaskGroup& background) {
+  if (auto reply = answer_from_store(request)) co_return std::move(*reply);
+  const std::string_view kind = request.kind;
   if (kind == LocateData::kind) co_return pack(co_await locate_data(unpack<LocateData>(request)));
   if (kind == ScanData::kind) co_return pack(co_await scan_data(unpack<ScanData>(request)));
   if (kind == ListData::kind) co_return pack(co_await list_data(unpack<ListData>(request)));
@@ -93,7 +116,7 @@ Task<Frame> answer(Frame request, TaskGroup& background) {
   }
   if (kind == StartKeeper::kind) {
     const std::string id = unpack<StartKeeper>(request).job.id;
-    co_return co_await start_detached("keeper", id, request);
+    co_return co_await start_detached("warden", id, request);
   }
   if (kind == StopJob::kind) {
     co_await stop_job(unpack<StopJob>(request));

@@ -1,12 +1,13 @@
 #include "agent/store/job_files.hpp"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
 
+#include "agent/store/code_store.hpp"
 #include "agent/store/layout.hpp"
+#include "agent/store/log_file.hpp"
 #include "common/folders/log_folder.hpp"
 #include "common/model/requests.hpp"
 #include "common/os/fd.hpp"
@@ -17,15 +18,32 @@
 namespace clusterctl {
 namespace {
 
-// -1 unless it is a regular file.
 int64_t size_of(const std::string& path) {
-  struct stat info{};
-  return ::stat(path.c_str(), &info) == 0 && S_ISREG(info.st_mode) ? info.st_size : -1;
+  return examine_file(path).bytes;
+}
+
+std::string fetched_stamp(const std::string& job_folder) {
+  return job_folder + "/fetched." + own_hostname();
 }
 
 void add(JobFiles& list, JobFile file) {
-  file.bytes = size_of(file.path);
+  const FileFacts facts = examine_file(file.path);
+  file.bytes = facts.bytes;
+  file.modified_us = facts.modified_us;
   if (file.bytes >= 0) list.files.push_back(std::move(file));
+}
+
+void add_outputs(JobFiles& list, const std::string& folder, int64_t since_us) {
+  constexpr size_t most_files = 50'000;
+  for (const auto& name : files_below(folder)) {
+    const std::string path = folder + "/" + name;
+    if (contains(name, "__pycache__/") || examine_file(path).modified_us <= since_us) continue;
+    if (list.files.size() == most_files) {
+      throw Error(compose("{} holds more than {} files", folder, most_files),
+                  "pack them into an archive there, or copy them with rsync");
+    }
+    add(list, {.kind = FileKind::output, .path = path, .name = name});
+  }
 }
 
 void add_results(JobFiles& list, const std::filesystem::path& log_folder) {
@@ -59,10 +77,16 @@ void add_logs(JobFiles& list, const std::string& job_folder, int attempt) {
     if (!index || (*index != 0 && !written_here(writer))) continue;
     const std::string folder = parent + "/" + writer;
     add(list, {FileKind::metrics, *index, attempt, metrics_path(folder)});
-    add(list, {FileKind::launcher_log, *index, attempt, log_path(folder, launcher_rank)});
-    for (const auto& name : list_folder(folder)) {
-      if (const auto rank = number_after("rank-", name)) {
-        add(list, {FileKind::rank_log, *rank, attempt, folder + "/" + name});
+    const Strings names = list_folder(folder);
+    for (const auto& name : names) {
+      const auto rank = number_after("rank-", name);
+      if (!name.ends_with(".log") || (!rank && name != "launcher.log")) continue;
+      for (const LogPart& part : parts_of_log(folder + "/" + name, names)) {
+        add(list, {.kind = rank ? FileKind::rank_log : FileKind::launcher_log,
+                   .number = rank.value_or(*index),
+                   .attempt = attempt,
+                   .path = part.path,
+                   .offset = part.offset});
       }
     }
   }
@@ -77,12 +101,23 @@ JobFiles list_job_files(const ListJobFiles& request) {
     const std::string folder = store + "/" + request.job_id;
     for (const int attempt : attempts_in(folder)) add_logs(list, folder, attempt);
     if (request.log_folder.empty()) add_results(list, folder);
+    add_outputs(list, outputs_of(folder), 0);
+    add_outputs(list, workdir_of(folder), unpacked_us(folder));
+    const std::string stamp = read_file(fetched_stamp(folder)).value_or("");
+    list.fetched_us = std::max(list.fetched_us, parse_integer(trim(stamp)).value_or(0));
     knows_job |= is_folder(folder);
   }
   if (knows_job && !request.log_folder.empty()) {
     add_results(list, from_home(request.log_folder, home_folder()));
   }
   return list;
+}
+
+void mark_fetched(const MarkFetched& request) {
+  for (const auto& store : job_stores()) {
+    const std::string folder = store + "/" + request.job_id;
+    if (is_folder(folder)) replace_file(fetched_stamp(folder), compose("{}\n", request.fetched_us));
+  }
 }
 
 FilePiece read_piece(const ReadFilePiece& request) {

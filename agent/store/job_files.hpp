@@ -6,6 +6,7 @@
 namespace clusterctl {
 
 JobFiles list_job_files(const ListJobFiles& request);
+void mark_fetched(const MarkFetched& request);
 FilePiece read_piece(const ReadFilePiece& request);
 StoredWeights store_weights(const StoreWeights& request);
 

@@ -1,6 +1,7 @@
 #include "agent/store/layout.hpp"
 
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,7 +11,6 @@
 #include "common/os/files.hpp"
 #include "common/os/self.hpp"
 #include "common/text/error.hpp"
-#include "common/wire/codec.hpp"
 
 namespace clusterctl {
 namespace {
@@ -30,6 +30,11 @@ bool spare_root_is_ours() {
          folder.st_uid == ::geteuid();
 }
 
+bool home_forbids_programs() {
+  struct statvfs mount{};
+  return ::statvfs(home_folder().c_str(), &mount) == 0 && (mount.f_flag & ST_NOEXEC) != 0;
+}
+
 std::string writer_prefix(int index) {
   return index == supervisor_index ? "supervisor." : compose("host-{}.", index);
 }
@@ -42,8 +47,9 @@ Strings job_stores() {
   return stores;
 }
 
-std::string make_store_folder(const std::string& name) {
-  if (make_private_folders(home_root() + "/" + name)) return home_root() + "/" + name;
+std::string make_store_folder(const std::string& name, Use use) {
+  const bool home_suits = use == Use::to_store || !home_forbids_programs();
+  if (home_suits && make_private_folders(home_root() + "/" + name)) return home_root() + "/" + name;
   if (make_private_folders(spare_root()) && spare_root_is_ours() &&
       make_private_folders(spare_root() + "/" + name)) {
     return spare_root() + "/" + name;
@@ -65,10 +71,16 @@ std::vector<int> attempts_in(const std::string& job_folder) {
   return attempts;
 }
 
+bool has_later_attempt(const std::string& run) {
+  const int64_t attempt = parse_integer(split(run, '-').back()).value_or(0);
+  return std::ranges::any_of(job_stores(), [&](const std::string& store) {
+    const auto attempts = attempts_in(store + "/" + parent_folder(run));
+    return !attempts.empty() && attempts.back() > attempt;
+  });
+}
+
 std::string make_writer_folder(const Job& job, int index) {
-  for (const auto& store : job_stores()) {
-    const auto attempts = attempts_in(store + "/" + job.id);
-    if (attempts.empty() || attempts.back() <= job.attempt) continue;
+  if (has_later_attempt(job.run())) {
     throw Error(compose("job {} has had a later attempt than this one", job.id),
                 "resume it with a hostfile that has the hosts of its last attempt");
   }
@@ -105,17 +117,12 @@ std::string metrics_path(const std::string& folder) {
   return folder + "/metrics.jsonl";
 }
 
-void write_record(const std::string& folder, const JobRecord& record) {
-  replace_file(record_path(folder), Codec<JobRecord>::encode(record) + "\n");
+std::string outputs_of(const std::string& job_folder) {
+  return job_folder + "/files";
 }
 
-bool try_write_record(const std::string& folder, const JobRecord& record) {
-  try {
-    write_record(folder, record);
-    return true;
-  } catch (const Error&) {
-    return false;
-  }
+std::string workdir_of(const std::string& job_folder) {
+  return job_folder + "/workdir";
 }
 
 }  // namespace clusterctl

@@ -2,7 +2,9 @@
 //
 //   ~/.clusterctl/jobs/ID/attempt-A/supervisor.HOSTNAME/record.json
 //   ~/.clusterctl/jobs/ID/attempt-A/host-N.HOSTNAME/{record.json, metrics.jsonl, *.log}
-//   ~/.clusterctl/jobs/ID/...    what the job's program keeps across attempts
+//   ~/.clusterctl/jobs/ID/checkpoints/    the trainer's
+//   ~/.clusterctl/jobs/ID/files/          what the user's program keeps across attempts
+//   ~/.clusterctl/jobs/ID/workdir/        its copy of --workdir
 //
 // Each folder has one writer, so homes may be shared. /var/tmp/clusterctl-UID serves where the
 // home cannot be written.
@@ -16,11 +18,15 @@ namespace clusterctl {
 // The "jobs" folders that exist.
 Strings job_stores();
 
+enum class Use { to_store, to_execute };
+
 // Makes a folder of that relative name beside "jobs", and returns its path.
-std::string make_store_folder(const std::string& name);
+std::string make_store_folder(const std::string& name, Use use = Use::to_store);
 
 // The attempts that have a folder in that job's folder, in rising order.
 std::vector<int> attempts_in(const std::string& job_folder);
+
+bool has_later_attempt(const std::string& run);
 
 // Makes the folder for this host's supervisor or keeper. Refuses an attempt that is not the newest.
 std::string make_writer_folder(const Job& job, int index);
@@ -33,9 +39,7 @@ bool written_here(std::string_view folder_name);
 std::string record_path(const std::string& folder);
 std::string log_path(const std::string& folder, int rank);
 std::string metrics_path(const std::string& folder);
-
-void write_record(const std::string& folder, const JobRecord& record);
-// For updates, which must not end a job when the disk is full.
-bool try_write_record(const std::string& folder, const JobRecord& record);
+std::string outputs_of(const std::string& job_folder);
+std::string workdir_of(const std::string& job_folder);
 
 }  // namespace clusterctl

@@ -1,6 +1,5 @@
 #include "agent/store/listing.hpp"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -47,10 +46,7 @@ std::vector<StoredJob> stored_jobs(const std::string& only_id) {
     if (one_is_wanted && id != only_id) continue;
     job.id = id;
     for (const auto& folder : job.folders) {
-      struct stat info{};
-      ::stat(folder.c_str(), &info);
-      job.touched_us = std::max<int64_t>(
-          job.touched_us, info.st_mtim.tv_sec * 1'000'000 + info.st_mtim.tv_nsec / 1000);
+      job.touched_us = std::max(job.touched_us, examine_file(folder).modified_us);
     }
     jobs.push_back(std::move(job));
   }

@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "agent/store/layout.hpp"
+#include "agent/store/log_file.hpp"
 #include "common/os/fd.hpp"
 #include "common/os/files.hpp"
 #include "common/os/self.hpp"
@@ -69,16 +70,52 @@ LogChunk read_chunk(const std::string& path, const LogCursor& cursor, const Read
   return chunk;
 }
 
+// The line that stands for the parts that were dropped. It is stamped like the line after them.
+std::string gap_notice(const LogPart& next, int64_t bytes) {
+  const LogLine first = decode_log_line(read_file(next.path, 32).value_or(""));
+  return encode_log_line(first.time_us,
+                         compose("clusterctl: {} of output were dropped here, for --max-log-size "
+                                 "or a full disk",
+                                 size_text(bytes)));
+}
+
+LogChunk read_log(const std::vector<LogPart>& parts, LogCursor cursor, const ReadLogs& request,
+                  std::string& out) {
+  const size_t start = out.size();
+  auto part = parts.begin();
+  if (cursor.offset) {
+    part = std::ranges::upper_bound(parts, *cursor.offset, {}, &LogPart::offset);
+    if (part != parts.begin()) --part;
+    const bool is_read = *cursor.offset >= part->offset + examine_file(part->path).bytes;
+    if (is_read && part + 1 != parts.end()) {
+      ++part;
+      if (part->offset > *cursor.offset) out += gap_notice(*part, part->offset - *cursor.offset);
+      cursor.offset = part->offset;
+    }
+    *cursor.offset -= part->offset;
+  } else if (request.last_lines) {
+    // The newest part may have just begun. Lines too many are the controller's to drop.
+    part = parts.end() - (parts.size() > 1 && request.last_lines > 0 ? 2 : 1);
+  }
+  LogChunk chunk = read_chunk(part->path, cursor, request, out);
+  *chunk.next.offset += part->offset;
+  chunk.size = static_cast<int64_t>(out.size() - start);
+  chunk.at_end = chunk.at_end && part + 1 == parts.end();
+  return chunk;
+}
+
 }  // namespace
 
 LogChunks read_logs(const ReadLogs& request) {
   LogChunks reply{.now_us = wall_clock_us()};
   const bool of_job = request.path.empty();
   const std::string folder = of_job ? find_writer_folder(request.run, request.index) : "";
+  const Strings names = list_folder(folder);
   for (const auto& cursor : request.cursors) {
-    const std::string path =
-        of_job ? log_path(folder, cursor.rank) : expand_home(request.path, home_folder());
-    reply.chunks.push_back(read_chunk(path, cursor, request, reply.attachment));
+    reply.chunks.push_back(of_job ? read_log(parts_of_log(log_path(folder, cursor.rank), names),
+                                             cursor, request, reply.attachment)
+                                  : read_chunk(expand_home(request.path, home_folder()), cursor,
+                                               request, reply.attachment));
   }
   return reply;
 }

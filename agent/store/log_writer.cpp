@@ -1,18 +1,21 @@
 #include "agent/store/log_writer.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "common/async/stream.hpp"
 #include "common/os/self.hpp"
-#include "common/wire/log_line.hpp"
+#include "common/text/printable.hpp"
 
 namespace clusterctl {
+namespace {
 
-LogWriter::LogWriter(const std::string& path)
-    : file_(::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600)) {
-  if (!file_) throw_errno("cannot write " + path, "free some space there, or mend its permissions");
-}
+constexpr size_t most_recent_lines = 200;
+constexpr size_t longest_recent_line = 500;
+// An error that was printed longer than this before the last line was survived.
+constexpr int64_t recent_us = 60'000'000;
+
+}  // namespace
+
+LogWriter::LogWriter(const std::string& path, int64_t cap_mib, const Variables& secrets)
+    : file_(path, cap_mib << 20), redactor_(secrets) {}
 
 Fd LogWriter::open_pipe() {
   FdPair pipe = make_pipe();
@@ -35,8 +38,9 @@ Task<> LogWriter::copy_from(Fd pipe) {
     const std::string bytes = co_await output.read();
     if (bytes.empty()) break;
     last_output_ = Clock::now();
-    append(splitter_.feed(bytes, wall_clock_us()));
+    append(splitter_.feed(redactor_.feed(bytes), wall_clock_us()));
   }
+  append(splitter_.feed(redactor_.flush(), wall_clock_us()));
   append(splitter_.flush());
 }
 
@@ -51,8 +55,6 @@ Task<> LogWriter::flush_when_idle() {
 
 void LogWriter::append(const Strings& lines) {
   if (lines.empty()) return;
-  constexpr std::string_view error_mark = "error: ";
-  constexpr std::string_view fix_mark = "fix: ";
   const int64_t now_us = wall_clock_us();
   std::string bytes;
   if (lost_lines_ > 0) {
@@ -61,19 +63,24 @@ void LogWriter::append(const Strings& lines) {
   }
   for (const auto& line : lines) {
     bytes += encode_log_line(now_us, line);
-    if (line.starts_with(error_mark)) error_ = last_line(line.substr(error_mark.size()));
-    if (line.starts_with(fix_mark)) fix_ = last_line(line.substr(fix_mark.size()));
-    // Open MPI frames its messages with dashes.
-    if (line.find_first_not_of("- \t") != std::string::npos) last_line_ = last_line(line);
+    remember(now_us, line);
   }
-  const off_t size = ::lseek(file_.get(), 0, SEEK_END);
-  if (write_all(file_.get(), bytes)) {
-    lost_lines_ = 0;
-  } else {
-    // Take a partial write back, so that the file holds only whole lines.
-    std::ignore = ::ftruncate(file_.get(), size);
-    lost_lines_ += std::ssize(lines);
+  lost_lines_ = file_.append(bytes) ? 0 : lost_lines_ + std::ssize(lines);
+}
+
+void LogWriter::remember(int64_t now_us, std::string_view line) {
+  line = line.substr(0, longest_recent_line);
+  if (recent_.empty() || recent_.back().text != line) ++new_lines_;
+  if (recent_.size() == most_recent_lines) recent_.pop_front();
+  recent_.push_back({now_us, std::string(line)});
+}
+
+Strings LogWriter::last_lines() const {
+  Strings lines;
+  for (const LogLine& line : recent_) {
+    if (recent_.back().time_us - line.time_us <= recent_us) lines.push_back(printable(line.text));
   }
+  return lines;
 }
 
 }  // namespace clusterctl

@@ -1,15 +1,18 @@
 #pragma once
 
 #include "agent/store/line_splitter.hpp"
+#include "agent/store/log_file.hpp"
+#include "agent/store/redactor.hpp"
 #include "common/async/group.hpp"
+#include "common/wire/log_line.hpp"
 
 namespace clusterctl {
 
-// Stamps a program's output and appends it to a log file. A full disk loses lines, which the log
-// then says, and never stalls or ends the program.
+// Hides secrets in a program's output, stamps it and appends it to a log file. A full disk loses
+// lines, which the log then says, and never stalls or ends the program.
 class LogWriter {
 public:
-  explicit LogWriter(const std::string& path);
+  LogWriter(const std::string& path, int64_t cap_mib, const Variables& secrets);
 
   // Starts copying, and returns the end that the program should write to.
   Fd open_pipe();
@@ -17,22 +20,25 @@ public:
   Task<> catch_up();
   void note(const std::string& line);
 
-  // The program's last "error: " line with the "fix: " after it, or else its last line.
-  const std::string& error() const { return error_.empty() ? last_line_ : error_; }
-  const std::string& fix() const { return fix_; }
+  // The program's last lines, shortened, without those that came long before the very last.
+  Strings last_lines() const;
+  // A line that only repeats the one before it does not count.
+  int64_t new_lines() const { return new_lines_; }
+  int64_t dropped_bytes() const { return file_.dropped_bytes(); }
 
 private:
   Task<> copy_from(Fd pipe);
   Task<> flush_when_idle();
   void append(const Strings& lines);
+  void remember(int64_t now_us, std::string_view line);
 
-  Fd file_;
+  LogFile file_;
+  Redactor redactor_;
   LineSplitter splitter_;
   Deadline last_output_;
   int64_t lost_lines_ = 0;
-  std::string last_line_;
-  std::string error_;
-  std::string fix_;
+  int64_t new_lines_ = 0;
+  std::deque<LogLine> recent_;
   TaskGroup copier_;
 };
 

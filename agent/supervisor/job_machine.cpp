@@ -2,39 +2,27 @@
 
 #include <algorithm>
 
-#include "common/text/strings.hpp"
-
 namespace clusterctl {
 namespace {
 
-// How the trainer exits when a peer, not itself, is at fault.
-constexpr int peer_failure_code = 75;
-
-Cause explain(const RankEnd& end) {
-  if (end.signal.empty()) {
-    return {.rank = end.rank,
-            .exit_code = end.exit_code,
-            .message = compose("rank {} exited with status {}{}", end.rank, end.exit_code,
-                               end.error.empty() ? "" : ": " + end.error),
-            .fix = end.fix};
-  }
-  return {.rank = end.rank,
-          .signal = end.signal,
-          .message = compose("rank {} was killed by {}", end.rank, end.signal),
-          .fix = end.signal == "SIGKILL"
-                     ? "unless someone killed it, the host ran out of memory: see dmesg there, "
-                       "and lower --batch-size"
-                     : ""};
-}
+// After an error, the other ranks get this long to show whether they meet the same one. After a
+// victim's end, it is the culprit's time to finish dying.
+constexpr int64_t patience_ms = 2500;
 
 }  // namespace
 
-JobMachine::JobMachine(Job job) : job_(std::move(job)), keepers_(job_.hosts.size()) {}
+JobMachine::JobMachine(const Job& job)
+    : ranks_to_start_(job.ranks()), ranks_to_succeed_(job.ranks()), inquiry_(job) {
+  for (const JobHost& host : job.hosts) keepers_.push_back({.ranks_to_start = host.ranks});
+}
 
 void JobMachine::hear(const Report& report) {
   Keeper& keeper = keepers_.at(report.index);
   switch (report.news) {
     case News::heartbeat:
+    case News::fit:
+    case News::unfit:
+    case News::stop_asked:
       return;
     case News::joined:
       keeper.phase = Phase::joined;
@@ -42,13 +30,14 @@ void JobMachine::hear(const Report& report) {
       break;
     case News::ready:
       keeper.phase = Phase::ready;
+      if (report.index == 0) port_ = report.port;
       break;
     case News::rank_started:
-      ++keeper.ranks_started;
-      ++ranks_started_;
+      --keeper.ranks_to_start;
+      --ranks_to_start_;
       break;
     case News::rank_ended:
-      on_rank_end(report.index, report.rank_end);
+      on_rank_end(report);
       break;
     case News::launcher_failed:
       fail(report.index, Blame::launcher_exit, report.cause);
@@ -59,11 +48,9 @@ void JobMachine::hear(const Report& report) {
     case News::host_failed:
       fail(report.index, Blame::host, report.cause);
       break;
-    case News::stop_asked:
-      end_as(JobState::stopped, report.grace_ms);
-      break;
     case News::ranks_gone:
       keeper.phase = Phase::gone;
+      inquiry_.add_aftermath(report);
       break;
   }
   advance();
@@ -78,12 +65,8 @@ void JobMachine::lose_keeper(int index, const std::string& why) {
 }
 
 void JobMachine::stop(const StopJob& request) {
-  const std::optional<Cause>& cause = request.cause;
-  if (cause && !is_ending()) {
-    blame_ = Blame::host;
-    cause_ = *cause;
-  }
-  end_as(cause ? JobState::failed : JobState::stopped, request.grace_ms);
+  if (request.cause && !is_ending()) inquiry_.add(0, Blame::host, *request.cause);
+  end_as(request.cause ? JobState::failed : JobState::stopped, {.grace_ms = request.grace_ms});
   advance();
 }
 
@@ -100,14 +83,20 @@ void JobMachine::expire_joining() {
 void JobMachine::expire_starting() {
   if (is_ending()) return;
   for (int i = 0; i < std::ssize(keepers_); ++i) {
-    const bool late = launched_ ? keepers_[i].ranks_started < job_.hosts[i].ranks
-                                : keepers_[i].phase != Phase::ready;
+    const bool late =
+        launched_ ? keepers_[i].ranks_to_start > 0 : keepers_[i].phase != Phase::ready;
     if (!late) continue;
     fail(i, Blame::host,
-         {.message = launched_ ? "mpirun did not start its ranks in time"
+         {.message = launched_ ? "its ranks were not started in time"
                                : "its keeper did not get ready in time"});
   }
   advance();
+}
+
+void JobMachine::expire_progress() {
+  if (is_ending()) return;
+  inquiry_.add_hang();
+  end_as(JobState::failed);
 }
 
 void JobMachine::expire_ending() {
@@ -115,53 +104,43 @@ void JobMachine::expire_ending() {
   advance();
 }
 
-void JobMachine::on_rank_end(int index, const RankEnd& end) {
-  if (end.asked) return;
-  if (end.signal.empty() && end.exit_code == 0) {
-    if (++ranks_succeeded_ == job_.ranks()) end_as(JobState::succeeded);
-  } else if (!end.signal.empty() && end.signal != "SIGABRT") {  // Victims abort, too.
-    fail(index, Blame::rank_signal, explain(end));
-  } else {
-    fail(index, end.exit_code == peer_failure_code ? Blame::victim : Blame::rank_exit,
-         explain(end));
+void JobMachine::on_rank_end(const Report& report) {
+  if (report.rank_end.asked) return;
+  const Blame blame = inquiry_.add_rank_end(report);
+  if (blame != Blame::none) {
+    end_as(JobState::failed, {.patience_ms = blame == Blame::rank_signal ? 0 : patience_ms});
+  } else if (--ranks_to_succeed_ == 0) {
+    end_as(JobState::succeeded);
   }
 }
 
 void JobMachine::fail(int index, Blame blame, Cause cause) {
-  if (blame < blame_) {
-    blame_ = blame;
-    cause_ = std::move(cause);
-    cause_.host = job_.hosts.at(index).name;
-  }
+  inquiry_.add(index, blame, std::move(cause));
   end_as(JobState::failed);
 }
 
-void JobMachine::end_as(JobState outcome, int64_t grace_ms) {
+void JobMachine::end_as(JobState outcome, Order order) {
   if (is_ending()) return;
-  outcome_ = outcome;
-  grace_ms_ = grace_ms;
-  orders_.push_back({every_keeper, {.action = Action::end_ranks, .grace_ms = grace_ms}});
+  outcome_ = order.status.state = outcome;
+  grace_ms_ = order.grace_ms;
+  order.action = Action::end_ranks;
+  orders_.push_back({every_keeper, std::move(order)});
 }
 
 void JobMachine::advance() {
-  if (has_ended(status_.state)) return;
+  if (has_ended(state_)) return;
   const auto all_keepers = [this](Phase one, Phase other) {
     return std::ranges::all_of(keepers_, [=](const Keeper& keeper) {
       return keeper.phase == one || keeper.phase == other;
     });
   };
-  const JobState before = status_.state;
   if (is_ending()) {
-    if (all_keepers(Phase::gone, Phase::absent)) status_.state = *outcome_;
-    if (status_.state == JobState::failed) status_.cause = cause_;
-  } else if (ranks_started_ == job_.ranks()) {
-    status_.state = JobState::running;
+    if (all_keepers(Phase::gone, Phase::absent)) state_ = *outcome_;
+  } else if (ranks_to_start_ == 0) {
+    state_ = JobState::running;
   } else if (!launched_ && all_keepers(Phase::ready, Phase::ready)) {
     launched_ = true;
-    orders_.push_back({0, {.action = Action::start_mpirun}});
-  }
-  if (status_.state != before) {
-    orders_.push_back({every_keeper, {.action = Action::record_status, .status = status_}});
+    orders_.push_back({every_keeper, {.action = Action::start_ranks, .port = port_}});
   }
 }
 

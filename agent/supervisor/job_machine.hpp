@@ -1,18 +1,19 @@
-// The life of a job, without sockets or clocks:
+// One attempt of a job, without sockets or clocks:
 //
-//   every keeper is ready   -> the first one starts mpirun
+//   every keeper is ready   -> they start the ranks, or the first one starts mpirun
 //   every rank has started  -> running
-//   every rank has succeeded, one has failed, a host is lost, or the user says stop
+//   every rank has succeeded, one has failed, a host is lost, nothing gets on, or the user says
+//   stop
 //                           -> every keeper ends its ranks
 //   every keeper has done so, or is lost
-//                           -> the final status, with the likeliest cause
+//                           -> the final state, with the likeliest cause
 //
 // The cause is chosen last because the first rank to be reported is often a victim.
 #pragma once
 
 #include <utility>
 
-#include "agent/link/messages.hpp"
+#include "agent/supervisor/verdict.hpp"
 
 namespace clusterctl {
 
@@ -25,7 +26,7 @@ struct Dispatch {
 
 class JobMachine {
 public:
-  explicit JobMachine(Job job);
+  explicit JobMachine(const Job& job);
 
   void hear(const Report& report);
   // The keeper's link closed or fell silent.
@@ -33,41 +34,41 @@ public:
   // With a cause, the job fails.
   void stop(const StopJob& request);
 
-  // Time is up for keepers to join, for ranks to start, or for ranks to end.
+  // Time is up for keepers to join, for ranks to start, to get on, or to end.
   void expire_joining();
   void expire_starting();
+  void expire_progress();
   void expire_ending();
 
   std::vector<Dispatch> take_orders() { return std::exchange(orders_, {}); }
-  const JobStatus& status() const { return status_; }
+  JobState state() const { return state_; }
+  Verdict verdict() const { return inquiry_.conclude(); }
   Duration grace() const { return Duration(grace_ms_); }
+  bool has_launched() const { return launched_; }
   bool is_ending() const { return outcome_.has_value(); }
 
 private:
   enum class Phase { absent, joined, ready, gone };
-  // Likeliest first.
-  enum class Blame { host, rank_signal, launcher_signal, rank_exit, launcher_exit, victim, none };
 
   struct Keeper {
     Phase phase = Phase::absent;
-    int ranks_started = 0;
+    int ranks_to_start = 0;
   };
 
-  void on_rank_end(int index, const RankEnd& end);
+  void on_rank_end(const Report& report);
   void fail(int index, Blame blame, Cause cause);
-  void end_as(JobState outcome, int64_t grace_ms = short_grace_ms);
+  void end_as(JobState outcome, Order order = {});
   void advance();
 
-  Job job_;
   std::vector<Keeper> keepers_;
+  int ranks_to_start_;
+  int ranks_to_succeed_;
+  int port_ = 0;
   bool launched_ = false;
-  int ranks_started_ = 0;
-  int ranks_succeeded_ = 0;
   std::optional<JobState> outcome_;
   int64_t grace_ms_ = 0;
-  Blame blame_ = Blame::none;
-  Cause cause_;
-  JobStatus status_;
+  Inquiry inquiry_;
+  JobState state_ = JobState::starting;
   std::vector<Dispatch> orders_;
 };
 

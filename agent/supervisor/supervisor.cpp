@@ -1,80 +1,68 @@
 #include "agent/supervisor/supervisor.hpp"
 
+#include <algorithm>
 #include <csignal>
 
-#include "agent/link/local_socket.hpp"
-#include "agent/link/tls.hpp"
-#include "agent/store/layout.hpp"
+#include "agent/link/control.hpp"
+#include "agent/store/notifier.hpp"
+#include "agent/store/record_file.hpp"
 #include "agent/supervisor/job_machine.hpp"
-#include "common/async/sockets.hpp"
+#include "agent/supervisor/keeper_links.hpp"
+#include "agent/supervisor/progress_watch.hpp"
+#include "agent/supervisor/roster.hpp"
 #include "common/os/self.hpp"
 
 namespace clusterctl {
 namespace {
 
-constexpr Duration greeting_limit = 8s;
 constexpr Duration joining_limit = 35s;
 constexpr Duration starting_limit = 180s;
+constexpr Duration recheck_limit = 35s;
+constexpr size_t most_setbacks = 100;
 
-// Connects a JobMachine to the keepers, the clock and the disk.
+// Runs one JobMachine after another, and connects each to the keepers, the clock and the disk.
 class Supervisor {
 public:
-  explicit Supervisor(const StartSupervisor& request)
-      : secret_(request.secret),
-        control_(claim_name(control_socket_name(request.job.run(), supervisor_index))),
-        listener_(listen_tcp(request.address)),
-        folder_(make_writer_folder(request.job, supervisor_index)),
-        record_{.job = request.job, .index = supervisor_index},
-        machine_(request.job),
-        links_(request.job.hosts.size()) {
-    if (!control_) throw Error("job " + request.job.id + " already has a supervisor");
-    write_record(folder_, record_);
+  explicit Supervisor(const StartSupervisor& start)
+      : job_(start.job),
+        roster_(start.members, job_.hosts),
+        machine_(job_),
+        watch_(job_),
+        notifier_(start.secrets),
+        links_(start, {[this](const Report& report) { hear(report); },
+                       [this](int member, const std::string& why) { lose(member, why); }}),
+        control_([this](const Frame& request) { answer(request); }) {
+    control_.open(job_.run(), supervisor_index);
+    record_ = std::make_unique<RecordFile>(job_, supervisor_index);
   }
 
-  int port() const { return Endpoint::local_end_of(listener_.fd()).port(); }
+  int port() const { return links_.port(); }
 
   Task<> run() {
     const SignalHandler on_termination({SIGTERM, SIGINT, SIGHUP}, [this] { stop({}); });
-    TaskGroup tasks;
-    tasks.spawn(accept_keepers());
-    tasks.spawn(accept_local_requests());
-    tasks.spawn(send_heartbeats());
-    tasks.spawn(expire_after(joining_limit, &JobMachine::expire_joining));
-    tasks.spawn(expire_after(starting_limit, &JobMachine::expire_starting));
-    while (!machine_.is_ending()) co_await changed_.wait();
-    tasks.spawn(expire_after(machine_.grace() + longest_silence, &JobMachine::expire_ending));
-    while (!has_ended(record_.status.state)) co_await changed_.wait();
-    // Each keeper hangs up once it has the final status.
-    const Deadline deadline = after(5s);
-    while (linked_ > 0 && Clock::now() < deadline) co_await changed_.wait(deadline);
+    TaskGroup background;
+    background.spawn(links_.run());
+    for (bool goes_on = true; goes_on;) {
+      co_await run_attempt();
+      status_.state = machine_.state();
+      goes_on = status_.state == JobState::failed;
+      if (goes_on) goes_on = co_await recover();
+    }
+    status_.ended_us = wall_clock_us();
+    publish();
+    co_await links_.close();
+    co_await notifier_.finish();
   }
 
 private:
-  void stop(const StopJob& request) {
-    machine_.stop(request);
-    carry_out_orders();
-  }
-
-  void carry_out_orders() {
-    for (auto& [keeper, order] : machine_.take_orders()) {
-      if (order.action == Action::record_status) record(order.status);
-      send(keeper, order);
-    }
-    changed_.notify();
-  }
-
-  void record(JobStatus& status) {
-    if (has_ended(status.state)) status.ended_us = wall_clock_us();
-    record_.status = status;
-    // On a full disk the job goes on, and the keepers' records still tell its state.
-    try_write_record(folder_, record_);
-  }
-
-  void send(int keeper, const Order& order) {
-    const Frame frame = pack(order);
-    for (int i = 0; i < std::ssize(links_); ++i) {
-      if (links_[i] && (keeper == every_keeper || keeper == i)) links_[i]->send(frame);
-    }
+  Task<> run_attempt() {
+    TaskGroup clocks;
+    clocks.spawn(expire_after(joining_limit, &JobMachine::expire_joining));
+    clocks.spawn(expire_after(starting_limit, &JobMachine::expire_starting));
+    if (job_.request.hang_timeout_ms > 0) clocks.spawn(watch_for_hang());
+    while (!machine_.is_ending()) co_await changed_.wait();
+    clocks.spawn(expire_after(machine_.grace() + longest_silence, &JobMachine::expire_ending));
+    while (!has_ended(machine_.state())) co_await changed_.wait();
   }
 
   Task<> expire_after(Duration limit, void (JobMachine::*expire)()) {
@@ -83,97 +71,184 @@ private:
     carry_out_orders();
   }
 
-  Task<> send_heartbeats() {
-    while (true) {
-      co_await sleep_for(heartbeat_period);
-      send(every_keeper, {});
+  Task<> watch_for_hang() {
+    while (machine_.state() != JobState::running) co_await changed_.wait();
+    last_progress_ = Clock::now();
+    const Duration limit(job_.request.hang_timeout_ms);
+    // Progress is heard of only with heartbeats. And while a host is silent, that is the trouble.
+    while (Clock::now() < last_progress_ + limit + heartbeat_period || some_host_is_silent()) {
+      co_await sleep_for(250ms);
     }
-  }
-
-  Task<> accept_keepers() {
-    TaskGroup callers;
-    while (true) {
-      Fd socket = co_await accept_from(listener_);
-      callers.spawn(serve_keeper(std::move(socket)));
-    }
-  }
-
-  // Admits a caller that knows the secret and claims a free place.
-  Task<Report> admit(Fd socket) {
-    auto stream =
-        co_await secure(std::make_unique<FdStream>(std::move(socket)), TlsRole::server, secret_);
-    auto link = std::make_unique<Channel>(std::move(stream));
-    Report report = co_await link->expect<Report>();
-    if (report.news != News::joined || report.index < 0 || report.index >= std::ssize(links_) ||
-        links_[report.index] || has_ended(record_.status.state)) {
-      throw Error("not a keeper that this job waits for");
-    }
-    links_[report.index] = std::move(link);
-    co_return report;
-  }
-
-  // A stranger's exception ends here: nobody joins the group that runs this.
-  Task<> serve_keeper(Fd socket) {
-    Report report = co_await within(greeting_limit, admit(std::move(socket)));
-    const int index = report.index;
-    ++linked_;
-    std::string why;
-    try {
-      while (true) {
-        report.index = index;
-        machine_.hear(report);
-        carry_out_orders();
-        report = co_await within(longest_silence, links_[index]->expect<Report>());
-      }
-    } catch (const Timeout&) {
-      why = compose("its keeper was silent for {} s", in_seconds(longest_silence));
-    } catch (const Error&) {
-      why = "its keeper was killed, or the host went down";
-    }
-    links_[index].reset();
-    --linked_;
-    machine_.lose_keeper(index, why);
+    machine_.expire_progress();
     carry_out_orders();
   }
 
-  Task<> accept_local_requests() {
-    TaskGroup callers;
-    while (true) {
-      auto caller = co_await accept_own_user(*control_);
-      callers.spawn(within(greeting_limit, answer_local_request(std::move(caller))));
+  bool some_host_is_silent() {
+    return std::ranges::any_of(roster_.seated(), [this](int member) {
+      return Clock::now() - last_heard_[member] > 2 * heartbeat_period;
+    });
+  }
+
+  // Begins the next attempt, or leaves in `status_` why not.
+  Task<bool> recover() {
+    const Verdict verdict = machine_.verdict();
+    status_.cause = verdict.cause;
+    // A job that never got as far as its ranks has a user who is still looking.
+    if (job_.request.max_restarts == 0 || stop_was_asked_ ||
+        (restarts_ == 0 && !machine_.has_launched())) {
+      co_return false;
+    }
+    status_.gave_up = restarts_ < job_.request.max_restarts
+                          ? verdict.why_final
+                          : compose("--max-restarts {} is used up", restarts_);
+    if (!status_.gave_up.empty()) co_return false;
+
+    status_.state = JobState::restarting;
+    publish();
+    if (verdict.sick_host) {
+      roster_.find_unfit(roster_.seated().at(*verdict.sick_host), verdict.cause.message);
+    }
+    co_await recheck_hosts();
+    try {
+      if (!stop_was_asked_) begin_next_attempt(verdict.cause);
+    } catch (const Error& error) {
+      status_.gave_up = error.what();
+      status_.state = JobState::failed;
+      co_return false;
+    }
+    if (stop_was_asked_) status_ = {.state = JobState::stopped};
+    co_return !stop_was_asked_;
+  }
+
+  Task<> recheck_hosts() {
+    roster_.doubt_all();
+    links_.send_to_all({.action = Action::recheck});
+    const Deadline deadline = after(recheck_limit);
+    while (!roster_.is_settled() && !stop_was_asked_) {
+      co_await changed_.wait(deadline);
+      if (Clock::now() >= deadline) roster_.expire_doubts();
     }
   }
 
-  Task<> answer_local_request(std::unique_ptr<Channel> caller) {
-    const auto frame = co_await caller->receive();
-    if (!frame) co_return;  // Someone only wanted to know that we live.
-    caller->send(Done{});
-    if (frame->kind == StopJob::kind) {
-      co_await caller->flush();  // Stopping may be the last thing that we do.
-      stop(unpack<StopJob>(*frame));
-    } else {
-      const auto request = unpack<StartDaemon>(*frame);
-      send(request.index, {.action = Action::start_daemon, .daemon_arguments = request.arguments});
-      co_await caller->flush();
+  void begin_next_attempt(Cause cause) {
+    const std::vector<int> earlier = roster_.seated();
+    Job next = job_;
+    cause.traceback.clear();  // Every later record repeats the setbacks.
+    next.setbacks.push_back({job_.attempt, std::move(cause), roster_.reseat()});
+    if (next.setbacks.size() > most_setbacks) next.setbacks.erase(next.setbacks.begin());
+    next.hosts = roster_.hosts();
+    ++next.attempt;
+    // It has done its work, and would now delete the checkpoints that we restart from.
+    if (next.request.runs_trainer() && watch_.has_taken_a_step()) {
+      std::erase(next.command, "--clear-log");
+    }
+    control_.open(next.run(), supervisor_index);
+    record_ = std::make_unique<RecordFile>(next, supervisor_index);
+
+    job_ = std::move(next);
+    ++restarts_;
+    machine_ = JobMachine(job_);
+    watch_ = ProgressWatch(job_);
+    status_ = {.state = JobState::restarting};
+    for (int seat = 0; seat < std::ssize(earlier); ++seat) {
+      if (!roster_.seat_of(earlier[seat])) links_.send(earlier[seat], {.action = Action::dismiss});
+      machine_.hear({.news = News::joined, .index = seat});
+    }
+    links_.send_to_all({.action = Action::begin_attempt, .job = job_, .members = roster_.seated()});
+  }
+
+  void hear(Report report) {
+    const int member = report.index;
+    last_heard_[member] = Clock::now();
+    if (report.news == News::joined) roster_.join(member);
+    if (report.news == News::fit) roster_.find_fit(member);
+    if (report.news == News::unfit) roster_.find_unfit(member, report.cause.message);
+    if (report.news == News::stop_asked) stop({.grace_ms = report.grace_ms});
+
+    const auto seat = roster_.seat_of(member);
+    if (seat && report.attempt == job_.attempt && !has_ended(machine_.state())) {
+      report.index = *seat;
+      if (report.news == News::heartbeat || report.news == News::ranks_gone) hear_vitals(report);
+      machine_.hear(report);
+    }
+    carry_out_orders();
+  }
+
+  void hear_vitals(const Report& report) {
+    if (watch_.hear(report.index, report.vitals)) last_progress_ = Clock::now();
+    const auto slow_rank_of = [](const JobStatus& status) {
+      return status.slow_rank ? status.slow_rank->rank : -1;
+    };
+    status_.slow_rank = watch_.slow_rank();
+    if (report.vitals.dropped_log_bytes > 0) status_.dropped_log_bytes = watch_.dropped_log_bytes();
+    const JobStatus& stored = record_->status();
+    if (slow_rank_of(status_) != slow_rank_of(stored) ||
+        status_.dropped_log_bytes > 2 * stored.dropped_log_bytes) {
+      record_->set_status(status_);
     }
   }
 
-  std::string secret_;
-  std::unique_ptr<Watched> control_;
-  Watched listener_;
-  std::string folder_;
-  JobRecord record_;
+  void lose(int member, const std::string& why) {
+    roster_.find_unfit(member, why);
+    if (const auto seat = roster_.seat_of(member)) machine_.lose_keeper(*seat, why);
+    carry_out_orders();
+  }
+
+  void answer(const Frame& frame) {
+    if (frame.kind == StopJob::kind) {
+      stop(unpack<StopJob>(frame));
+      return;
+    }
+    const auto request = unpack<StartDaemon>(frame);
+    links_.send(roster_.seated().at(request.index),
+                {.action = Action::start_daemon, .daemon_arguments = request.arguments});
+  }
+
+  void stop(const StopJob& request) {
+    stop_was_asked_ = true;
+    machine_.stop(request);
+    carry_out_orders();
+  }
+
+  void carry_out_orders() {
+    for (const auto& [keeper, order] : machine_.take_orders()) {
+      keeper == every_keeper ? links_.send_to_all(order)
+                             : links_.send(roster_.seated()[keeper], order);
+    }
+    if (machine_.state() == JobState::running && status_.state != JobState::running) {
+      status_.state = JobState::running;
+      publish();
+    }
+    changed_.notify();
+  }
+
+  void publish() {
+    record_->set_status(status_);
+    links_.send_to_all({.action = Action::record_status, .status = status_});
+    notifier_.announce(job_, status_, record_->folder());
+  }
+
+  Job job_;
+  Roster roster_;
   JobMachine machine_;
-  std::vector<std::unique_ptr<Channel>> links_;
-  int linked_ = 0;
+  ProgressWatch watch_;
+  JobStatus status_;
+  int restarts_ = 0;
+  bool stop_was_asked_ = false;
+  Deadline last_progress_;
+  std::map<int, Deadline> last_heard_;
   Event changed_;
+  std::unique_ptr<RecordFile> record_;
+  Notifier notifier_;
+  KeeperLinks links_;
+  Control control_;
 };
 
 }  // namespace
 
 Task<> supervise_job(Fd starter) {
   Channel channel(std::move(starter));
-  const auto request = co_await within(greeting_limit, channel.expect<StartSupervisor>());
+  const auto request = co_await within(10s, channel.expect<StartSupervisor>());
   std::optional<Supervisor> supervisor;
   try {
     supervisor.emplace(request);

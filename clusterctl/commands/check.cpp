@@ -9,7 +9,7 @@
 namespace clusterctl {
 
 Task<int> run_check(Fleet& fleet, const Flags& flags) {
-  Reports reports = co_await survey(fleet, flags.environment, Afterwards::hang_up);
+  Reports reports = co_await survey(fleet, flags.environment, std::nullopt, Afterwards::hang_up);
   check_against_peers(reports);
   if (flags.json) {
     Console::results().write(check_json(reports));

@@ -14,7 +14,7 @@ inline constexpr int exit_interrupted = 130;
 inline constexpr int exit_output_closed = 141;
 
 Task<int> run_check(Fleet& fleet, const Flags& flags);
-Task<int> run_train(Fleet& fleet, const Flags& flags);
+Task<int> run_launch(Fleet& fleet, const Flags& flags);
 Task<int> run_tail(Fleet& fleet, const Flags& flags);
 Task<int> run_ps(Fleet& fleet, const Flags& flags);
 Task<int> run_status(Fleet& fleet, const Flags& flags);
@@ -22,6 +22,7 @@ Task<int> run_wait(Fleet& fleet, const Flags& flags);
 Task<int> run_stop(Fleet& fleet, const Flags& flags);
 Task<int> run_resume(Fleet& fleet, const Flags& flags);
 Task<int> run_fetch(Fleet& fleet, const Flags& flags);
+Task<int> run_clean(Fleet& fleet, const Flags& flags);
 
 // Parses the command line, runs the command, and shows any error.
 int run_command_line(int argc, const char* const* argv);

@@ -20,10 +20,12 @@ Task<int> run_fetch(Fleet& fleet, const Flags& flags) {
   claim_output_folder(folder, job.job.id, status_json(job));
   const Fetched fetched = co_await fetch_results(fleet, holdings, folder);
   for (const auto& warning : fetched.warnings) show_notice("warning: " + warning);
-  if (holdings.of_kind(FileKind::weights).empty()) {
+  if (job.job.request.runs_trainer() && holdings.of_kind(FileKind::weights).empty()) {
     show_notice("warning: no host that answered has any weights of this job");
   }
-  if (!fetched.missing.empty()) {
+  if (fetched.missing.empty()) {
+    co_await mark_fetched(fleet, job.job.id, holdings);
+  } else {
     show_error(Error("no good copy was found of " + join_some(fetched.missing, ", ", 8),
                      "bring back the job's other hosts, and fetch again"));
   }

@@ -2,17 +2,22 @@
 
 #include <CLI/CLI.hpp>
 
+#include "clusterctl/commands/convert.hpp"
 #include "clusterctl/commands/values.hpp"
-#include "common/model/enum_name.hpp"
-#include "common/model/requests.hpp"
+#include "clusterctl/config/job_file.hpp"
 #include "common/model/trainer_options.hpp"
-#include "common/text/error.hpp"
+#include "common/os/files.hpp"
 #include "common/text/printable.hpp"
 
 namespace clusterctl {
 namespace {
 
-constexpr int most_ranks = 1'000'000;
+constexpr const char* hosts_group = "Hosts";
+
+// A flag on the command line also overrides what it would contradict in the job file.
+const std::vector<Strings> rival_flags = {{"gpus", "procs"},     {"gpu-ids", "procs"},
+                                          {"synthetic", "data"}, {"classes", "data"},
+                                          {"larc", "no-larc"},   {"epochs", "steps", "seconds"}};
 
 class Parser {
 public:
@@ -21,13 +26,21 @@ public:
     app_.require_subcommand(0, 1);
     declare_check();
     declare_train();
+    declare_launch();
     declare_tail();
     declare_job_commands();
     declare_resume();
     declare_fetch();
+    declare_clean();
   }
 
   std::optional<Flags> parse(int argc, const char* const* argv) {
+    // Taken off first, so that no word of the user's program is ever interpreted.
+    if (argc > 1 && argv[1] == std::string_view("launch")) {
+      const auto* dashes = std::find(argv, argv + argc, std::string_view("--"));
+      if (dashes != argv + argc) flags_.request.program.assign(dashes + 1, argv + argc);
+      argc = static_cast<int>(dashes - argv);
+    }
     try {
       app_.parse(argc, argv);
     } catch (const CLI::Success& request) {
@@ -35,6 +48,11 @@ public:
       return std::nullopt;
     } catch (const CLI::ParseError& error) {
       const auto chosen = app_.get_subcommands();
+      if (app_.got_subcommand("launch") && flags_.request.program.empty() &&
+          error.get_name() == "ExtrasError") {
+        throw InputError(error.what(),
+                         "put -- before the program, or see clusterctl launch --help");
+      }
       throw InputError(error.what(), compose("see clusterctl {}--help",
                                              chosen.empty() ? "" : chosen[0]->get_name() + " "));
     }
@@ -42,7 +60,15 @@ public:
       throw InputError("no command was given",
                        "start with clusterctl check HOSTFILE, or see clusterctl --help");
     }
-    convert();
+    take_job_file(*app_.get_subcommands().front());
+    try {
+      convert(typed_, flags_);
+    } catch (const InputError& error) {
+      const std::string message = error.what();
+      const auto place = places_.find(message.substr(0, message.find_first_of(": ")));
+      if (place == places_.end()) throw;
+      throw InputError(place->second + ": " + message, error.fix());
+    }
     return flags_;
   }
 
@@ -55,7 +81,10 @@ private:
     app->footer(std::string("Example: clusterctl ") + example);
     app->callback([this, verb] { flags_.verb = verb; });
     app->add_flag("--json", flags_.json, "print the result as JSON");
-    app->option_defaults()->group("Hosts");
+    app->add_option("--job-file", job_file_,
+                    "take more flags from this (default: ./clusterctl.yaml)")
+        ->type_name("FILE");
+    app->option_defaults()->group(hosts_group);
     app->add_option("-f,--hostfile", flags_.hosts.hostfile, "the hostfile (default: ./hosts)")
         ->type_name("FILE");
     repeatable(app->add_option("-w,--hosts", flags_.hosts.only,
@@ -63,7 +92,7 @@ private:
         ->type_name("LIST");
     repeatable(app->add_option("-x,--exclude", flags_.hosts.excluded, "not these hosts"))
         ->type_name("LIST");
-    app->add_option("--timeout", timeout_s_,
+    app->add_option("--timeout", typed_.timeout_s,
                     "seconds for each host's login (default: 10) and answer (30)")
         ->type_name("SECONDS");
     app->add_option("-l,--user", flags_.fleet.user,
@@ -75,7 +104,7 @@ private:
     app->add_option("-F,--ssh-config", flags_.fleet.ssh_config,
                     "use this in place of ~/.ssh/config")
         ->type_name("FILE");
-    app->add_option("--transport", transport_, "auto, libssh2, or the system's ssh")
+    app->add_option("--transport", typed_.transport, "auto, libssh2, or the system's ssh")
         ->type_name("NAME");
     app->add_flag("-v,--verbose", flags_.verbose, "show each step of reaching each host");
     app->option_defaults()->group("OPTIONS");
@@ -89,14 +118,57 @@ private:
   }
 
   void add_launch_flags(CLI::App* app, const std::string& default_gpus) {
-    app->add_option("--gpus", flags_.train.gpus, "how many GPUs (default: " + default_gpus + ")")
+    app->add_option("--gpus", flags_.request.gpus, "how many GPUs (default: " + default_gpus + ")")
         ->type_name("N");
-    app->add_option("--procs", flags_.train.procs, "how many CPU ranks")
+    app->add_option("--procs", flags_.request.procs, "how many CPU ranks")
         ->type_name("N")
         ->excludes("--gpus");
     app->add_flag("--detach", flags_.detach, "return once the job runs, and print its id");
     app->add_flag("--dry-run", flags_.dry_run,
-                  "print the plan and the mpirun line, and start nothing");
+                  "print the plan and the exact command, and start nothing");
+    app->add_option("--max-restarts", flags_.max_restarts,
+                    "restart this often after a failure, with unused hosts as spares")
+        ->type_name("N");
+    repeatable(app->add_option("--env-file", flags_.request.env_files,
+                               "secrets for every rank, as NAME=VALUE lines"))
+        ->type_name("FILE");
+    app->add_flag("--wait-for-gpus", typed_.wait_for_gpus, "wait while other jobs have the GPUs");
+    app->add_option("--wait-limit", typed_.gpu_wait_s,
+                    "give that up after so long (default: a day)")
+        ->type_name("SECONDS");
+  }
+
+  // What a job keeps when it is resumed.
+  void add_new_job_flags(CLI::App* app) {
+    JobRequest& request = flags_.request;
+    add_launch_flags(app, "every free one");
+    add_environment(app);
+    repeatable(app->add_option("--gpu-ids", typed_.gpu_lists,
+                               "use only these GPUs, as nvidia-smi numbers them"))
+        ->type_name("[HOSTS:]LIST");
+    app->add_option("--name", request.name, "a name to use in place of the job's id")
+        ->type_name("NAME");
+    repeatable(
+        app->add_option("--interface", request.interfaces, "use only these interfaces or subnets"))
+        ->delimiter(',')
+        ->type_name("LIST");
+    repeatable(
+        app->add_option("--setenv", typed_.assignments,
+                        "set a variable for every rank; a bare NAME passes yours on as a secret"))
+        ->type_name("NAME[=VALUE]");
+    app->add_option("--mpi-options", typed_.mpi_options, "more options for mpirun, as one word")
+        ->type_name("TEXT");
+    app->add_option("--hang-timeout", typed_.hang_timeout_s,
+                    "fail when no rank gets on for so long")
+        ->type_name("SECONDS");
+    app->add_option("--on-change", request.on_change,
+                    "a shell command for the first host to run at each new state")
+        ->type_name("COMMAND");
+    repeatable(app->add_option("--signatures", request.signature_files,
+                               "more known errors, with their fixes"))
+        ->type_name("FILE");
+    app->add_option("--max-log-size", request.log_cap_mib, "of each rank's log (default: 1024)")
+        ->type_name("MIB");
   }
 
   void add_job(CLI::App* app) {
@@ -117,20 +189,8 @@ private:
     CLI::App* app =
         command(Verb::train, "train", "Check the hosts, plan a training job, and run it",
                 "train --gpus 64 --synthetic");
-    TrainRequest& train = flags_.train;
-    add_launch_flags(app, "every free one");
-    add_environment(app);
-    app->add_option("--name", train.name, "a name to use in place of the job's id")
-        ->type_name("NAME");
-
-    repeatable(
-        app->add_option("--interface", train.interfaces, "use only these interfaces or subnets"))
-        ->delimiter(',')
-        ->type_name("LIST");
-    repeatable(app->add_option("--setenv", assignments_, "set a variable for every rank"))
-        ->type_name("NAME=VALUE");
-    app->add_option("--mpi-options", mpi_options_, "more options for mpirun, as one word")
-        ->type_name("TEXT");
+    JobRequest& train = flags_.request;
+    add_new_job_flags(app);
 
     app->option_defaults()->group("Trainer");
     app->add_option("--recipe", train.recipe,
@@ -151,14 +211,29 @@ private:
     }
   }
 
+  void declare_launch() {
+    CLI::App* app =
+        command(Verb::launch, "launch", "The same for your own program, which follows --",
+                "launch --gpus 16 --env conda:llm --workdir . -- python train.py");
+    app->usage("clusterctl launch [OPTIONS] -- PROGRAM [ARGUMENT...]");
+    add_new_job_flags(app);
+    app->add_option("--workdir", flags_.request.workdir,
+                    "send this folder to every host, and run there")
+        ->type_name("DIR");
+    app->add_flag("--mpi", flags_.request.mpi, "start the ranks through the environment's mpirun");
+    app->add_flag("--per-node", flags_.request.per_node,
+                  "start one process a host, with all its GPUs");
+  }
+
   void declare_tail() {
     CLI::App* app = command(Verb::tail, "tail", "Follow the logs of all ranks, merged by time",
                             "tail --rank 0-7 --grep 'NCCL|error'");
     add_job(app);
-    app->add_option("-n,--lines", lines_, "begin with the last N lines, or all (default: 100)")
+    app->add_option("-n,--lines", typed_.lines,
+                    "begin with the last N lines, or all (default: 100)")
         ->type_name("N");
     app->add_flag("--no-follow", flags_.no_follow, "stop at the end of what is written");
-    repeatable(app->add_option("--rank", ranks_, "only these ranks"))->type_name("LIST");
+    repeatable(app->add_option("--rank", typed_.ranks, "only these ranks"))->type_name("LIST");
     repeatable(app->add_option("--host", flags_.only_hosts, "only these hosts' ranks"))
         ->type_name("LIST");
     app->add_option("--grep", flags_.pattern, "only lines that match a regular expression")
@@ -180,7 +255,7 @@ private:
     CLI::App* stop = command(Verb::stop, "stop", "End a job and all its processes", "stop nightly");
     add_job(stop);
     stop->add_flag("--dry-run", flags_.dry_run, "show the job that would be stopped");
-    stop->add_option("--grace", grace_s_,
+    stop->add_option("--grace", typed_.grace_s,
                      "seconds that ranks get to save a checkpoint (default: 10)")
         ->type_name("SECONDS");
   }
@@ -191,74 +266,100 @@ private:
     add_job(app);
     add_launch_flags(app, "as many as before");
     app->add_flag_callback(
-        "--clear-log", [this] { flags_.train.trainer_options["--clear-log"]; },
+        "--clear-log", [this] { flags_.request.trainer_options["--clear-log"]; },
         "delete its checkpoints, and start afresh");
   }
 
   void declare_fetch() {
-    CLI::App* app = command(Verb::fetch, "fetch", "Copy a job's weights, metrics and logs here",
-                            "fetch nightly -o results");
+    CLI::App* app =
+        command(Verb::fetch, "fetch", "Copy a job's weights or files, metrics and logs here",
+                "fetch nightly -o results");
     add_job(app);
     app->add_option("-o,--output", flags_.output, "the folder for them (default: ./JOB-ID)")
         ->type_name("DIR");
   }
 
-  void convert_fleet_options() {
-    FleetOptions& fleet = flags_.fleet;
-    const auto transport = enum_named<Transport>(transport_ == "system" ? "ssh" : transport_);
-    if (!transport || transport == Transport::local) {
-      throw InputError(compose("--transport: '{}' is not a transport", transport_),
-                       "give auto, libssh2 or ssh");
+  void declare_clean() {
+    CLI::App* app =
+        command(Verb::clean, "clean", "Remove old jobs from the hosts", "clean --older-than 30");
+    app->add_option("JOB", flags_.job, "only this job, whatever its age")->type_name("");
+    app->add_option("--older-than", flags_.older_than_days,
+                    "jobs that ended so long ago (default: 7)")
+        ->type_name("DAYS")
+        ->excludes("JOB");
+    app->add_flag("-y,--yes", flags_.yes, "also those whose results were never fetched");
+    app->add_flag("--dry-run", flags_.dry_run, "show what would be removed");
+  }
+
+  // The file describes a job. Other commands take from it only how to reach the hosts, so that its
+  // --clear-log or --gpus never changes a `resume`.
+  void take_job_file(CLI::App& app) {
+    if (job_file_.empty() && !is_file(usual_job_file)) return;
+    Strings known;
+    for (const char* name : {"train", "launch"}) {
+      for (const CLI::Option* option : app_.get_subcommand(name)->get_options()) {
+        if (option->get_name() != "--help" && option->get_name() != "--job-file") {
+          known.push_back(option->get_lnames().front());
+        }
+      }
     }
-    fleet.transport = *transport;
-    if (timeout_s_) fleet.timeout = parse_seconds("--timeout", *timeout_s_, 0.1);
-    if (!fleet.ssh_config.empty()) check_readable("--ssh-config", fleet.ssh_config);
-    for (const auto& file : fleet.identity_files) check_readable("--identity", file);
-  }
-
-  void check_rank_count() const {
-    const int ranks = flags_.train.gpus.value_or(flags_.train.procs.value_or(1));
-    if (ranks < 1 || ranks > most_ranks) {
-      throw InputError(compose("{} is not a number of ranks", ranks),
-                       compose("give 1 to {}", most_ranks));
+    const auto entries = read_job_file(job_file_.empty() ? usual_job_file : job_file_, known);
+    const bool starts_a_job = flags_.verb == Verb::train || flags_.verb == Verb::launch;
+    const Strings own_assignments = std::exchange(typed_.assignments, {});
+    for (const YamlNode& entry : entries) {
+      CLI::Option* option = app.get_option_no_throw("--" + entry.key);
+      if (entry.key == program_key) {
+        take_program(entry);
+      } else if (entry.key == "setenv" && starts_a_job) {
+        typed_.assignments = entry.texts();
+        if (own_assignments.empty()) places_["--setenv"] = entry.place;
+      } else if (option != nullptr && !is_overridden(app, entry.key) &&
+                 (starts_a_job || option->get_group() == hosts_group || entry.key == "env")) {
+        take_entry(entry, *option);
+      }
     }
+    typed_.assignments.insert(typed_.assignments.end(), own_assignments.begin(),
+                              own_assignments.end());
   }
 
-  void convert_train_options() {
-    TrainRequest& train = flags_.train;
-    Variables& options = train.trainer_options;
-    check_job_name(train.name);
-    check_trainer_options(options);
-    check_recipe(train.recipe);
-    if (options.contains("--data")) options["--data"] = absolute_if_here(options["--data"]);
-    if (options.contains("--weights"))
-      train.weights_source = absolute_if_here(options["--weights"]);
-    train.environment = flags_.environment;
-    train.variables = parse_assignments(assignments_);
-    train.mpi_options = parse_quoted_words("--mpi-options", mpi_options_);
+  void take_program(const YamlNode& entry) {
+    if (flags_.verb != Verb::launch || !flags_.request.program.empty()) return;
+    flags_.request.program = entry.kind == YamlNode::Kind::text
+                                 ? parse_quoted_words(entry.place, entry.text)
+                                 : entry.texts();
   }
 
-  void convert() {
-    convert_fleet_options();
-    flags_.environment = resolve_environment(flags_.environment);
-    flags_.last_lines = parse_line_count(lines_);
-    flags_.ranks = parse_ranks(ranks_);
-    flags_.grace = parse_seconds("--grace", grace_s_, 0);
-    check_rank_count();
-    if (flags_.verb == Verb::train) convert_train_options();
+  bool is_overridden(const CLI::App& app, const std::string& key) const {
+    const auto was_typed = [&](const std::string& name) {
+      const CLI::Option* option = app.get_option_no_throw("--" + name);
+      return option != nullptr && option->count() > 0 && !places_.contains("--" + name);
+    };
+    if (key == "hostfile" && !flags_.hosts.hostfile.empty()) return true;
+    return was_typed(key) || std::ranges::any_of(rival_flags, [&](const Strings& rivals) {
+             return contains(rivals, key) && std::ranges::any_of(rivals, was_typed);
+           });
+  }
+
+  void take_entry(const YamlNode& entry, CLI::Option& option) {
+    const bool is_switch = option.get_expected_max() == 0;
+    if (is_switch && !entry.as_switch()) return;
+    const Strings values = is_switch ? Strings{"true"} : entry.texts();
+    if (values.empty()) return;
+    try {
+      option.add_result(values)->run_callback();
+    } catch (const CLI::Error& error) {
+      entry.refuse(error.what(), compose("give it as {}: {}", entry.key, option.get_type_name()));
+    }
+    places_["--" + entry.key] = entry.place;
   }
 
   CLI::App app_{
       "Takes machines with nothing but sshd to a checked, running, watchable training job.",
       "clusterctl"};
   Flags flags_;
-  std::optional<double> timeout_s_;
-  std::string transport_ = "auto";
-  double grace_s_ = default_grace_ms / 1000.0;
-  Strings assignments_;
-  std::string mpi_options_;
-  std::string lines_ = "100";
-  Strings ranks_;
+  Typed typed_;
+  std::string job_file_;
+  std::map<std::string, std::string> places_;  // Of the flags that came from the job file.
 };
 
 }  // namespace

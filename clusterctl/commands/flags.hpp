@@ -7,7 +7,7 @@
 
 namespace clusterctl {
 
-enum class Verb { check, train, tail, ps, status, wait, stop, resume, fetch };
+enum class Verb { check, train, launch, tail, ps, status, wait, stop, resume, fetch, clean };
 
 struct Flags {
   Verb verb = Verb::check;
@@ -16,12 +16,14 @@ struct Flags {
   bool json = false;
   bool verbose = false;
   bool dry_run = false;
-  std::string environment;  // check and train
+  std::string environment;  // check, train and launch
   std::string job;          // every command that acts on a job
 
   bool details = false;  // check
 
-  TrainRequest train;  // For resume, only what it changes.
+  JobRequest request;  // For resume, only what it changes.
+  std::optional<int> max_restarts;
+  Duration gpu_wait{};
   bool detach = false;
 
   std::optional<int64_t> last_lines;  // tail; none for all
@@ -35,6 +37,9 @@ struct Flags {
   bool all = false;    // ps
   Duration grace{};    // stop
   std::string output;  // fetch
+
+  double older_than_days = 7;  // clean
+  bool yes = false;
 };
 
 // Nothing when it has printed the help or the version. Throws InputError.

@@ -12,7 +12,6 @@ constexpr int usual_listing = 20;
 
 Task<JobView> find_named_job(Fleet& fleet, const Flags& flags) {
   JobSearch search = co_await find_job(fleet, flags.job);
-
   show_gaps(search);
   co_return std::move(search.jobs.front());
 }

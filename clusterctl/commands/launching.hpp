@@ -1,23 +1,23 @@
-// What train and resume share.
+// What train, launch and resume share.
 #pragma once
 
 #include "clusterctl/commands/flags.hpp"
-#include "clusterctl/fleet/fleet.hpp"
-#include "clusterctl/plan/plan.hpp"
-#include "clusterctl/weights/start_weights.hpp"
+#include "clusterctl/commands/inputs.hpp"
 
 namespace clusterctl {
 
-// Reads or downloads what `request.weights_source` names, and takes the model from it.
-Task<std::optional<StartWeights>> open_weights(TrainRequest& request);
+// Asks the hosts, and until `patience` asks again while other jobs have the GPUs that it needs.
+Task<Reports> survey_for(Fleet& fleet, const JobRequest& request, Deadline patience);
 
-// Checks the placement's hosts, data and network, and sends the weights. Without `weights`, the
-// request's are looked for on the first host, unless it names none.
-Task<Plan> check_and_plan(Fleet& fleet, Placement placement, TrainRequest request,
-                          const std::optional<StartWeights>& weights, const Flags& flags);
+// Checks the placement's hosts, data and network, picks spares among `reports`, and sends the
+// weights and the code. Without weights in `inputs`, the request's are looked for on the first
+// host, unless it names none.
+Task<Plan> check_and_plan(Fleet& fleet, const Reports& reports, Placement placement,
+                          JobRequest request, const JobInputs& inputs, const Flags& flags);
 
 // Shows the plan and, unless this is a dry run, starts the job and attends it. Returns the exit
 // status.
-Task<int> carry_out(Fleet& fleet, const Plan& plan, Job planned, const Flags& flags);
+Task<int> carry_out(Fleet& fleet, const Plan& plan, Job planned, const Briefing& briefing,
+                    const Flags& flags);
 
 }  // namespace clusterctl

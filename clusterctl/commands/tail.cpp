@@ -1,9 +1,8 @@
 #include <algorithm>
 
 #include "clusterctl/commands/commands.hpp"
-#include "clusterctl/logs/sources.hpp"
+#include "clusterctl/commands/following.hpp"
 #include "clusterctl/render/jobs.hpp"
-#include "clusterctl/render/log_lines.hpp"
 
 namespace clusterctl {
 
@@ -12,24 +11,24 @@ Task<int> run_tail(Fleet& fleet, const Flags& flags) {
       .path = flags.file, .last_lines = flags.last_lines, .follow = !flags.no_follow};
   if (!flags.pattern.empty()) request.filter = compile_pattern(flags.pattern);
   const SourceFilter filter{flags.ranks, flags.only_hosts};
+  const LineStyle style = flags.json         ? LineStyle::json
+                          : flags.timestamps ? LineStyle::with_time
+                                             : LineStyle::plain;
+  bool complete = false;
   if (flags.file.empty()) {
     const JobSearch search = co_await find_job(fleet, flags.job);
     const JobView& job = search.jobs.front();
     show_gaps(search);
-    request.run = job.job.run();
-    request.hosts = job_sources(job.job, job.places, filter);
     if (const auto absent = std::ranges::count(job.places, std::optional<size_t>()); absent > 0) {
       show_notice(
           compose("warning: the job also has {} outside this list", counted(absent, "host")));
     }
+    complete = co_await show_job_logs(fleet, job, request, filter, Console::results(), style);
   } else {
     request.hosts = file_sources(fleet, filter);
+    const TailOutput output = print_lines_to(Console::results(), request, style);
+    complete = co_await tail(fleet, request, output);
   }
-  const LineStyle style = flags.json         ? LineStyle::json
-                          : flags.timestamps ? LineStyle::with_time
-                                             : LineStyle::plain;
-  const TailOutput output = print_lines_to(Console::results(), request, style);
-  const bool complete = co_await tail(fleet, request, output);
   co_return complete ? exit_success : exit_failure;
 }
 

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <filesystem>
 
+#include "clusterctl/config/secrets.hpp"
 #include "clusterctl/inventory/ranges.hpp"
 #include "common/model/trainer_options.hpp"
 #include "common/os/files.hpp"
@@ -35,21 +36,41 @@ std::vector<int> parse_ranks(const Strings& lists) {
   return ranks;
 }
 
-Variables parse_assignments(const Strings& assignments) {
-  Variables variables;
+void parse_assignments(const Strings& assignments, JobRequest& request) {
   for (const auto& assignment : assignments) {
     const size_t equals = assignment.find('=');
     const std::string name = assignment.substr(0, equals);
-    const bool is_name =
-        !name.empty() && std::isdigit(static_cast<unsigned char>(name[0])) == 0 &&
-        std::ranges::all_of(name, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
-    if (equals == std::string::npos || !is_name) {
-      throw InputError(compose("--setenv: '{}' is not NAME=VALUE", name),
-                       "write it like NCCL_DEBUG=INFO");
+    if (!is_variable_name(name)) {
+      // It is not quoted, since it may be a secret that the shell has expanded.
+      throw InputError("--setenv: that is neither NAME=VALUE nor a NAME",
+                       "write it like NCCL_DEBUG=INFO, or like HF_TOKEN without a $");
     }
-    variables[name] = assignment.substr(equals + 1);
+    request.variables.erase(name);
+    std::erase(request.secret_names, name);
+    if (equals == std::string::npos) {
+      request.secret_names.push_back(name);
+    } else {
+      request.variables[name] = assignment.substr(equals + 1);
+    }
   }
-  return variables;
+}
+
+std::map<std::string, std::vector<int>> parse_gpu_lists(const Strings& lists) {
+  std::map<std::string, std::vector<int>> indices;
+  for (const auto& list : lists) {
+    const size_t colon = list.rfind(':');
+    try {
+      const std::vector<int> numbers = parse_ranks({list.substr(colon + 1)});
+      const Strings hosts =
+          colon == std::string::npos ? Strings{""} : expand_ranges(list.substr(0, colon));
+      for (const auto& host : hosts)
+        indices[host].insert(indices[host].end(), numbers.begin(), numbers.end());
+    } catch (const InputError&) {
+      throw InputError(compose("--gpu-ids: '{}' is not a list of GPUs", list),
+                       "write it like 0-3,7 or node01:0,1");
+    }
+  }
+  return indices;
 }
 
 Strings parse_quoted_words(const std::string& flag, std::string_view text) {

@@ -12,8 +12,10 @@ namespace clusterctl {
 std::optional<int64_t> parse_line_count(const std::string& text);
 // Lists such as "0-3,7".
 std::vector<int> parse_ranks(const Strings& lists);
-// Each "NAME=VALUE".
-Variables parse_assignments(const Strings& assignments);
+// Each "NAME=VALUE", or the "NAME" of a secret. The last for a name counts.
+void parse_assignments(const Strings& assignments, JobRequest& request);
+// Each "0-3,7", or "node[1-2]:0-3,7" for some hosts only.
+std::map<std::string, std::vector<int>> parse_gpu_lists(const Strings& lists);
 // Splits at white space outside quotes.
 Strings parse_quoted_words(const std::string& flag, std::string_view text);
 // A relative path that exists here is made absolute, as it would be on a shared filesystem.

@@ -7,6 +7,8 @@ void check_each_host(Reports& reports) {
     if (!report.facts) continue;
     check_gpus(report);
     check_environment(report);
+    check_program(report);
+    check_logind(report);
   }
 }
 

@@ -12,6 +12,8 @@ void check_against_peers(Reports& reports);
 
 void check_gpus(HostReport& report);
 void check_environment(HostReport& report);
+void check_program(HostReport& report);
+void check_logind(HostReport& report);
 
 void compare_gpus(Reports& reports);
 void compare_mpi(Reports& reports);

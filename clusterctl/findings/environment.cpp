@@ -5,7 +5,10 @@
 namespace clusterctl {
 namespace {
 
-constexpr int oldest_open_mpi = 5;
+bool is_new_enough(const std::string& version, bool for_trainer) {
+  return parse_integer(split(version, '.').front()) >= 5 ||
+         (!for_trainer && version.starts_with("4.1."));
+}
 
 Finding lacks(std::string check, std::string message, std::string fix) {
   return {std::move(check), Severity::warn, std::move(message), std::move(fix), true};
@@ -41,15 +44,17 @@ void check_mpi(const EnvironmentFacts& facts, std::vector<Finding>& findings) {
   } else if (facts.mpi_version.empty()) {
     findings.push_back(
         lacks("mpi.vendor", facts.mpirun + " does not run, or is not Open MPI's", install));
-  } else if (parse_integer(split(facts.mpi_version, '.').front()) < oldest_open_mpi) {
-    findings.push_back(lacks("mpi.old",
-                             compose("{} is Open MPI {}, and train needs {} or later", facts.mpirun,
-                                     facts.mpi_version, oldest_open_mpi),
-                             install));
+  } else if (!is_new_enough(facts.mpi_version, !facts.program)) {
+    findings.push_back(
+        lacks("mpi.old",
+              compose("{} is Open MPI {}, and {} or later", facts.mpirun, facts.mpi_version,
+                      facts.program ? "--mpi needs 4.1" : "train needs 5"),
+              install));
   } else if (facts.mpi_daemon.empty()) {
     findings.push_back(
         lacks("mpi.daemon",
-              compose("prted, Open MPI's daemon, is neither beside {} nor on PATH", facts.mpirun),
+              compose("{}, Open MPI's daemon, is neither beside {} nor on PATH",
+                      facts.mpi_version.starts_with("4.") ? "orted" : "prted", facts.mpirun),
               "reinstall Open MPI there; some distributions package prted as prrte"));
   }
 }
@@ -62,8 +67,8 @@ void check_environment(HostReport& report) {
     report.findings.push_back({"environment", Severity::fail, facts.error, facts.fix, true});
     return;
   }
-  check_trainer(facts, report.findings);
-  check_mpi(facts, report.findings);
+  if (!facts.program) check_trainer(facts, report.findings);
+  if (!facts.program || facts.program->wanted.with_mpi) check_mpi(facts, report.findings);
 }
 
 void compare_mpi(Reports& reports) {

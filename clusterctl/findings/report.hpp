@@ -15,7 +15,7 @@ struct Finding {
   Severity severity = Severity::warn;
   std::string message;
   std::string fix;
-  bool trainer_cannot_run = false;  // A host may be healthy and still lack what `train` needs.
+  bool blocks_job = false;  // A host may be healthy and still lack what a job needs.
 };
 
 enum class HostStatus { ok, warn, fail, unreachable };

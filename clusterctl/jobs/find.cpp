@@ -86,7 +86,8 @@ Task<JobSearch> find_job(Fleet& fleet, std::string id_or_name) {
                         counted(std::ssize(found.silent), "host"), host.name, host.why),
                 host.fix);
   }
-  if (id_or_name.empty()) throw Error(none + " on these hosts", "start one with clusterctl train");
+  if (id_or_name.empty())
+    throw Error(none + " on these hosts", "start one with clusterctl train or launch");
   throw InputError(none, "clusterctl ps lists the jobs");
 }
 

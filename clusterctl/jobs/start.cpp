@@ -11,14 +11,79 @@ namespace {
 constexpr Duration start_limit = 25s;
 constexpr size_t secret_bytes = 16;
 
-Task<> start_keeper(Fleet& fleet, size_t host, StartKeeper request, std::optional<Cause>& failure) {
-  try {
-    co_await fleet.ask(host, request, start_limit);
-  } catch (const Error& error) {
-    if (failure) co_return;
-    failure = Cause{.host = fleet.host(host).label, .message = error.what(), .fix = error.fix()};
+class Starter {
+public:
+  Starter(Fleet& fleet, const Plan& plan, const Job& job, const Briefing& briefing)
+      : fleet_(fleet), plan_(plan), job_(job), briefing_(briefing), members_(plan.members()) {}
+
+  Task<Strings> run() {
+    co_await on_behalf_of(members_[0]->ranks.name, start_supervisor());
+    // Of two jobs that want the same GPUs, the one that gets the first host's goes on. Started
+    // together, each could get some, and both would fail.
+    int next = 0;
+    if (plan_.on_gpus) co_await start_keeper(next++);
+    TaskGroup keepers;
+    for (; !failure_ && next < std::ssize(members_); ++next) keepers.spawn(start_keeper(next));
+    co_await keepers.join();
+    if (!failure_) co_return lost_spares_;
+    co_await call_off();
+    throw NotStarted(failure_->host + ": " + failure_->message, failure_->fix);
   }
-}
+
+private:
+  Task<> start_supervisor() {
+    StartSupervisor request{job_, members_[0]->spec.address, secret_, {}, briefing_.secrets};
+    for (const PlannedHost* member : members_) {
+      request.members.push_back({member->ranks.name, member->ranks.ranks, member->ranks.gpus});
+    }
+    const Listening link = co_await fleet_.ask(members_[0]->host, request, start_limit);
+    port_ = link.port;
+  }
+
+  Task<> start_keeper(int index) {
+    StartKeeper request{.job = job_,
+                        .index = index,
+                        .host = members_[index]->spec,
+                        .supervisor_address = members_[0]->spec.address,
+                        .supervisor_port = port_,
+                        .secret = secret_,
+                        .secrets = briefing_.secrets,
+                        .signatures = briefing_.signatures};
+    if (index == 0) {
+      request.mpirun_arguments = plan_.mpirun_arguments;
+      request.mpi_hostfile = plan_.mpi_hostfile;
+    }
+    const std::string& name = members_[index]->ranks.name;
+    try {
+      co_await fleet_.ask(members_[index]->host, request, start_limit);
+    } catch (const Error& error) {
+      if (index >= std::ssize(plan_.hosts)) {
+        lost_spares_.push_back(name + ": " + error.what());
+      } else if (!failure_) {
+        failure_ = Cause{.host = name, .message = error.what(), .fix = error.fix()};
+      }
+    }
+  }
+
+  Task<> call_off() {
+    const StopJob stop{.job_id = job_.id, .attempt = job_.attempt, .cause = failure_};
+    try {
+      co_await fleet_.ask(members_[0]->host, stop);
+    } catch (const Error&) {
+      co_return;  // The supervisor gives up by itself when a keeper never comes.
+    }
+  }
+
+  Fleet& fleet_;
+  const Plan& plan_;
+  const Job& job_;
+  const Briefing& briefing_;
+  std::vector<const PlannedHost*> members_;
+  std::string secret_ = to_hex(random_bytes(secret_bytes));
+  int port_ = 0;
+  std::optional<Cause> failure_;
+  Strings lost_spares_;
+};
 
 }  // namespace
 
@@ -41,42 +106,13 @@ Job next_attempt(const Plan& plan, const Job& earlier) {
   Job job = new_job(plan);
   job.id = earlier.id;
   job.attempt = earlier.attempt + 1;
+  job.setbacks = earlier.setbacks;
   return job;
 }
 
-Task<> start_job(Fleet& fleet, const Plan& plan, const Job& job) {
-  const PlannedHost& first = plan.hosts.front();
-  const StartSupervisor supervisor{job, first.spec.address, to_hex(random_bytes(secret_bytes))};
-  const Listening link =
-      co_await on_behalf_of(first.ranks.name, fleet.ask(first.host, supervisor, start_limit));
-
-  std::optional<Cause> failure;
-  TaskGroup keepers;
-  for (int i = 0; i < std::ssize(plan.hosts); ++i) {
-    StartKeeper keeper{.job = job,
-                       .index = i,
-                       .host = plan.hosts[i].spec,
-
-                       .supervisor_address = supervisor.address,
-                       .supervisor_port = link.port,
-                       .secret = supervisor.secret};
-    if (i == 0) {
-      keeper.mpirun_arguments = plan.mpirun_arguments;
-      keeper.mpi_hostfile = plan.mpi_hostfile;
-    }
-    keepers.spawn(start_keeper(fleet, plan.hosts[i].host, std::move(keeper), failure));
-  }
-  co_await keepers.join();
-  if (!failure) co_return;
-
-  const Error error(failure->host + ": " + failure->message, failure->fix);
-  const StopJob stop{.job_id = job.id, .attempt = job.attempt, .cause = failure};
-  try {
-    co_await fleet.ask(first.host, stop);
-  } catch (const Error&) {
-    throw Error(error);  // The supervisor gives up by itself when a keeper never comes.
-  }
-  throw Error(error);
+Task<Strings> start_job(Fleet& fleet, const Plan& plan, const Job& job, const Briefing& briefing) {
+  Starter starter(fleet, plan, job, briefing);
+  co_return co_await starter.run();
 }
 
 }  // namespace clusterctl

@@ -32,11 +32,13 @@ Task<> survey_host(Fleet& fleet, size_t index, const GatherFacts& request, After
 
 }  // namespace
 
-Task<Reports> survey(Fleet& fleet, std::string environment, Afterwards afterwards) {
+Task<Reports> survey(Fleet& fleet, std::string environment, std::optional<WantedProgram> program,
+                     Afterwards afterwards) {
   const GatherFacts request{
       .environment = std::move(environment),
       .default_trainer = compose("{}/{}", parent_folder(own_program_path()), trainer_program),
-      .timeout_ms = fleet.options().answer_timeout().count()};
+      .timeout_ms = fleet.options().answer_timeout().count(),
+      .program = std::move(program)};
   Reports reports(fleet.size());
   TaskGroup hosts;
   for (size_t i = 0; i < fleet.size(); ++i)

@@ -8,6 +8,8 @@ namespace clusterctl {
 enum class Afterwards { hang_up, stay_connected };
 
 // Asks every host for its facts, and checks each on its own. One report for each host, in order.
-Task<Reports> survey(Fleet& fleet, std::string environment, Afterwards afterwards);
+// Without a program, the trainer is looked for.
+Task<Reports> survey(Fleet& fleet, std::string environment, std::optional<WantedProgram> program,
+                     Afterwards afterwards);
 
 }  // namespace clusterctl

@@ -1,5 +1,6 @@
 #include "clusterctl/jobs/watch.hpp"
 
+#include <climits>
 #include <set>
 
 namespace clusterctl {
@@ -10,6 +11,7 @@ constexpr Duration longest_outage = 10min;
 // Past this, what is left of an ended job is stuck in the kernel, and waiting will not help.
 constexpr Duration longest_cleanup = 60s;
 constexpr Duration longest_stop = 120s;
+constexpr int no_attempt = INT_MAX;
 
 std::vector<size_t> places_of(const JobView& job) {
   std::vector<size_t> places;
@@ -37,7 +39,9 @@ Task<JobSearch> look_again(Fleet& fleet, const JobView& job, bool& first_host_an
   co_return co_await ask_about(fleet, job.job.id, places);
 }
 
-Task<JobView> watch(Fleet& fleet, JobView job, bool until_gone) {
+// Until an attempt from `awaited_attempt` on runs, or the job is gone.
+Task<JobView> watch(Fleet& fleet, JobView job, int awaited_attempt) {
+  const bool until_gone = awaited_attempt == no_attempt;
   bool first_host_answers = true;
   Deadline outage_limit = after(longest_outage);
   Deadline cleanup_limit = Deadline::max();
@@ -47,11 +51,15 @@ Task<JobView> watch(Fleet& fleet, JobView job, bool until_gone) {
     std::erase_if(found.jobs,
                   [&](const JobView& view) { return view.job.attempt < job.job.attempt; });
     if (!found.jobs.empty() && !found.jobs.front().job.hosts.empty()) {
-      auto places = std::move(job.places);
-      job = std::move(found.jobs.front());
-      job.places = std::move(places);
+      JobView newer = std::move(found.jobs.front());
+      // Not every host was asked, so only those that a spare has replaced are placed anew.
+      for (size_t i = 0; i < std::min(job.places.size(), newer.places.size()); ++i) {
+        if (newer.job.hosts[i].name == job.job.hosts[i].name) newer.places[i] = job.places[i];
+      }
+      job = std::move(newer);
       outage_limit = after(longest_outage);
-      if (!until_gone && job.status.state == JobState::running) co_return job;
+      if (job.job.attempt >= awaited_attempt && job.status.state == JobState::running)
+        co_return job;
       if (has_ended(job.status.state)) {
         cleanup_limit = std::min(cleanup_limit, after(longest_cleanup));
         if (!job.has_processes || Clock::now() > cleanup_limit) co_return job;
@@ -81,11 +89,16 @@ Task<> ask_to_stop(Fleet& fleet, size_t place, StopJob request) {
 }  // namespace
 
 Task<JobView> wait_until_started(Fleet& fleet, JobView job) {
-  return watch(fleet, std::move(job), false);
+  return watch(fleet, std::move(job), 0);
+}
+
+Task<JobView> wait_for_next_attempt(Fleet& fleet, JobView job) {
+  const int next = job.job.attempt + 1;
+  return watch(fleet, std::move(job), next);
 }
 
 Task<JobView> wait_until_gone(Fleet& fleet, JobView job) {
-  return watch(fleet, std::move(job), true);
+  return watch(fleet, std::move(job), no_attempt);
 }
 
 Task<JobView> stop_job(Fleet& fleet, JobView job, Duration grace) {

@@ -7,6 +7,11 @@
 namespace clusterctl {
 namespace {
 
+// With --per-node, the one process starts a worker for each GPU.
+int workers_of(const Share& share) {
+  return std::max(share.ranks, static_cast<int>(share.gpus.size()));
+}
+
 RankSpec bind_near(const Gpu& gpu, const std::vector<int>& allowed) {
   RankSpec rank;
   std::ranges::set_intersection(gpu.near_cpus, allowed, std::back_inserter(rank.cpus));
@@ -24,16 +29,18 @@ std::vector<Binding> choose_bindings(const Placement& placement) {
     return std::pair(facts.kernel_id, facts.cpus);
   };
   for (size_t i = 0; i < placement.shares.size(); ++i)
-    ranks_on[cpus_of(i)] += placement.shares[i].ranks;
+    ranks_on[cpus_of(i)] += workers_of(placement.shares[i]);
 
   std::vector<Binding> bindings;
   for (size_t i = 0; i < placement.shares.size(); ++i) {
     const HostFacts& facts = *placement.reports[i].facts;
     const int ranks = ranks_on[cpus_of(i)];
     Binding binding{std::max(1, facts.cores / ranks), ranks > facts.cores, {}};
-    for (const auto& gpu : placement.shares[i].gpus)
-      binding.ranks.push_back(bind_near(gpu, facts.cpus));
-    binding.ranks.resize(placement.shares[i].ranks);
+    const Share& share = placement.shares[i];
+    binding.ranks.resize(share.ranks);
+    for (int rank = 0; share.ranks == std::ssize(share.gpus) && rank < share.ranks; ++rank) {
+      binding.ranks[rank] = bind_near(share.gpus[rank], facts.cpus);
+    }
     bindings.push_back(std::move(binding));
   }
   return bindings;

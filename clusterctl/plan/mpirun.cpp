@@ -6,6 +6,17 @@
 namespace clusterctl {
 namespace {
 
+// The names that changed between versions.
+struct Dialect {
+  std::string flag;
+  std::string runtime;
+  std::string shell;
+  std::string interface_setting;
+  std::string shared_memory;
+};
+const Dialect version_4{"--mca", "orte", "rsh", "oob_tcp_if_include", "vader"};
+const Dialect version_5{"--prtemca", "prte", "ssh", "prte_if_include", "sm"};
+
 struct Node {
   size_t first_share;
   int ranks;
@@ -28,7 +39,7 @@ std::vector<Node> nodes_of(const Placement& placement) {
 }  // namespace
 
 MpiLaunch plan_mpirun(const Placement& placement, const Network& network,
-                      const Strings& user_options) {
+                      const Strings& user_options, const Placement& spares) {
   const std::vector<Node> nodes = nodes_of(placement);
   MpiLaunch launch;
   std::set<std::string> hostnames = {"localhost", "localhost.localdomain"};
@@ -38,6 +49,12 @@ MpiLaunch plan_mpirun(const Placement& placement, const Network& network,
     launch.hostfile += compose("{} slots={}\n", name, ranks);
     const bool is_taken = !hostnames.insert(placement.reports[share].facts->hostname).second;
     if (is_taken && share > 0) launch.daemon_hostnames[share] = name;
+  }
+
+  for (size_t i = 0; i < spares.reports.size(); ++i) {
+    if (hostnames.insert(spares.reports[i].facts->hostname).second) continue;
+    const size_t member = placement.shares.size() + i;
+    launch.daemon_hostnames[member] = compose("{}{}", mpi_host_prefix, member);
   }
 
   // mpirun refuses a setting that is given twice, so the user's replaces ours.
@@ -54,17 +71,20 @@ MpiLaunch plan_mpirun(const Placement& placement, const Network& network,
                           [](const auto& host) { return host.facts->user == "root"; })) {
     add({"--allow-run-as-root"});
   }
-  add({"--prtemca", "plm", "ssh"});
-  add({"--prtemca", "plm_ssh_agent", std::string(hook_program)});
+  const Dialect& says = placement.reports.front().facts->environment.mpi_version.starts_with("4.")
+                            ? version_4
+                            : version_5;
+  add({says.flag, "plm", says.shell});
+  add({says.flag, "plm_" + says.shell + "_agent", std::string(hook_program)});
   if (nodes.size() > 1) {
-    add({"--prtemca", "plm_ssh_no_tree_spawn", "1"});
-    add({"--prtemca", "routed_radix", std::to_string(nodes.size())});
-    add({"--prtemca", "prte_keep_fqdn_hostnames", "1"});
-    add({"--prtemca", "prte_if_include", network.ends.front().interface});
+    add({says.flag, "plm_" + says.shell + "_no_tree_spawn", "1"});
+    add({says.flag, "routed_radix", std::to_string(nodes.size())});
+    add({says.flag, says.runtime + "_keep_fqdn_hostnames", "1"});
+    add({says.flag, says.interface_setting, network.ends.front().interface});
   }
   // Only transports whose path we have proved. On GPUs, MPI does no more than introduce the ranks.
   add({"--mca", "pml", "ob1"});
-  add({"--mca", "btl", nodes.size() > 1 ? "self,sm,tcp" : "self,sm"});
+  add({"--mca", "btl", "self," + says.shared_memory + (nodes.size() > 1 ? ",tcp" : "")});
   launch.arguments.insert(launch.arguments.end(), user_options.begin(), user_options.end());
   return launch;
 }

@@ -41,10 +41,33 @@ private:
   std::vector<std::pair<std::string, Strings>> stories_;
 };
 
-std::vector<Gpu> free_gpus(const HostReport& report, Stories& passed_over) {
+// Null when the request names none for this host. Naming some for other hosts leaves this one out.
+const std::vector<int>* named_gpus(const HostReport& report, const JobRequest& request) {
+  static const std::vector<int> none;
+  if (request.gpu_indices.empty()) return nullptr;
+  auto named = request.gpu_indices.find(report.name);
+  if (named == request.gpu_indices.end()) named = request.gpu_indices.find("");
+  return named == request.gpu_indices.end() ? &none : &named->second;
+}
+
+// Without a count, all that the user named are wanted.
+std::optional<int> wanted_gpus(const Reports& reports, const JobRequest& request) {
+  if (request.gpus || request.gpu_indices.empty()) return request.gpus;
+  int count = 0;
+  for (const auto& report : reports) {
+    const std::vector<int>& named = *named_gpus(report, request);
+    count += static_cast<int>(std::set(named.begin(), named.end()).size());
+  }
+  return count;
+}
+
+std::vector<Gpu> free_gpus(const HostReport& report, const JobRequest& request,
+                           Stories& passed_over) {
+  const std::vector<int>* named = named_gpus(report, request);
   std::vector<Gpu> free;
   std::map<std::string, std::vector<int>> taken;
   for (const auto& gpu : report.facts->gpu.gpus) {
+    if (named != nullptr && std::ranges::count(*named, gpu.index) == 0) continue;
     std::string why = why_taken(gpu);
     if (why.empty() && report.slots && std::ssize(free) == *report.slots) {
       why = compose("past slots={}", *report.slots);
@@ -60,11 +83,17 @@ std::vector<Gpu> free_gpus(const HostReport& report, Stories& passed_over) {
                                          fold_numbers(indices), why));
   }
   if (report.facts->gpu.gpus.empty()) passed_over.add(report.name, "no GPU");
+  for (const int index : named != nullptr ? *named : std::vector<int>()) {
+    if (std::ranges::count(report.facts->gpu.gpus, index, &Gpu::index) > 0) continue;
+    passed_over.add(report.name, compose("no GPU {}", index));
+  }
   return free;
 }
 
 // Hosts without slots= share evenly what those with slots= leave.
-std::vector<int> room_for_cpu_ranks(const Reports& reports, std::optional<int> wanted) {
+std::vector<int> room_for_cpu_ranks(const Reports& reports, std::optional<int> wanted,
+                                    bool per_node) {
+  if (per_node) return std::vector(reports.size(), 1);
   int left = wanted.value_or(0);
   int hosts_left = 0;
   for (const auto& report : reports) {
@@ -103,8 +132,8 @@ std::vector<int> room_for_cpu_ranks(const Reports& reports, std::optional<int> w
               fix);
 }
 
-bool should_use_gpus(const Reports& reports, const TrainRequest& request) {
-  if (request.gpus || request.procs) return request.gpus.has_value();
+bool should_use_gpus(const Reports& reports, const JobRequest& request) {
+  if (request.gpus || request.procs || !request.gpu_indices.empty()) return !request.procs;
   return std::ranges::any_of(reports, [](const HostReport& report) {
     return report.facts && report.facts->gpu.query != GpuQuery::no_tool;
   });
@@ -116,6 +145,22 @@ int Placement::ranks() const {
   int total = 0;
   for (const auto& share : shares) total += share.ranks;
   return total;
+}
+
+int Placement::gpus() const {
+  int total = 0;
+  for (const auto& share : shares) total += static_cast<int>(share.gpus.size());
+  return total;
+}
+
+void Placement::add(Share share, HostReport report) {
+  shares.push_back(std::move(share));
+  reports.push_back(std::move(report));
+}
+
+std::vector<Gpu> usable_gpus(const HostReport& report, const JobRequest& request) {
+  Stories untold;
+  return free_gpus(report, request, untold);
 }
 
 std::string why_taken(const Gpu& gpu) {
@@ -136,10 +181,11 @@ std::string why_taken(const Gpu& gpu) {
   return {};
 }
 
-Placement place_ranks(const Reports& reports, const TrainRequest& request) {
+Placement place_ranks(const Reports& reports, const JobRequest& request) {
   Placement placement{.on_gpus = should_use_gpus(reports, request)};
-  const std::optional<int> wanted = placement.on_gpus ? request.gpus : request.procs;
-  const std::vector<int> cpu_room = room_for_cpu_ranks(reports, wanted);
+  const std::optional<int> wanted =
+      placement.on_gpus ? wanted_gpus(reports, request) : request.procs;
+  const std::vector<int> cpu_room = room_for_cpu_ranks(reports, wanted, request.per_node);
   Stories passed_over;
   int left = wanted.value_or(everything);
   for (size_t i = 0; i < reports.size() && left > 0; ++i) {
@@ -151,20 +197,20 @@ Placement place_ranks(const Reports& reports, const TrainRequest& request) {
     }
     Share share{.host = i, .ranks = std::min(left, cpu_room[i])};
     if (placement.on_gpus) {
-      share.gpus = free_gpus(report, passed_over);
+      share.gpus = free_gpus(report, request, passed_over);
       share.ranks = std::min(left, static_cast<int>(share.gpus.size()));
       share.gpus.resize(share.ranks);
     }
     if (share.ranks == 0) continue;
     left -= share.ranks;
-    placement.shares.push_back(std::move(share));
-    placement.reports.push_back(report);
+    placement.add(std::move(share), report);
   }
   // CPU ranks have no count to fall short of: it is the sick hosts that need telling about.
   const bool sickness_explains = !placement.on_gpus && !placement.in_the_way.empty();
   if (((wanted && left > 0) || placement.shares.empty()) && !sickness_explains) {
     refuse_as_too_few(placement, wanted, passed_over.lines());
   }
+  for (Share& share : placement.shares) share.ranks = request.per_node ? 1 : share.ranks;
   placement.passed_over = passed_over.lines();
   placement.reason = wanted              ? "hosts filled in order"
                      : placement.on_gpus ? "no count given, so every free GPU"
@@ -172,7 +218,28 @@ Placement place_ranks(const Reports& reports, const TrainRequest& request) {
   return placement;
 }
 
-Placement place_again(const Reports& reports, const TrainRequest& request, const Job& earlier,
+std::optional<std::string> passing_shortage(Reports reports, const JobRequest& request) {
+  const auto shortage = [&]() -> std::optional<std::string> {
+    try {
+      place_ranks(reports, request);
+      return std::nullopt;
+    } catch (const Error& error) {
+      return error.what();
+    }
+  };
+  auto now = shortage();
+  for (HostReport& report : reports) {
+    if (!report.facts) continue;
+    for (Gpu& gpu : report.facts->gpu.gpus) {
+      gpu.reserved_by.clear();
+      gpu.processes.clear();
+      gpu.used_mib = 0;
+    }
+  }
+  return shortage() ? std::nullopt : now;
+}
+
+Placement place_again(const Reports& reports, const JobRequest& request, const Job& earlier,
                       const std::vector<std::optional<size_t>>& places) {
   Reports candidates;
   std::vector<size_t> place_of;

@@ -6,6 +6,7 @@
 #include "clusterctl/inventory/ranges.hpp"
 #include "clusterctl/plan/binding.hpp"
 #include "clusterctl/plan/mpirun.hpp"
+#include "clusterctl/plan/program.hpp"
 #include "clusterctl/plan/recipe.hpp"
 
 namespace clusterctl {
@@ -25,28 +26,74 @@ Strings trainer_command(const Placement& placement, const Recipe& recipe) {
   return command;
 }
 
-HostSpec spec_for(const Share& share, const EnvironmentFacts& environment, const Attachment& end,
-                  const Binding& binding, const TrainRequest& request) {
+HostSpec spec_for(const Share& share, const HostFacts& facts, const Attachment& end,
+                  const Binding& binding, const JobRequest& request) {
+  const EnvironmentFacts& environment = facts.environment;
   HostSpec spec{.address = end.ip,
                 .interface = end.interface,
-                .program = environment.trainer,
+                .program = environment.program ? environment.program->path : environment.trainer,
+                .folder = environment.program ? environment.program->folder : "",
                 .mpirun = environment.mpirun,
                 .mpi_daemon = environment.mpi_daemon,
+                .needs_lingering = facts.logind.removes_shared_memory,
                 .ranks = binding.ranks,
                 .variables = request.variables};
-  for (const auto& gpu : share.gpus) spec.gpu_uuids.push_back(gpu.uuid);
+  for (const auto& gpu : share.gpus) {
+    spec.gpu_uuids.push_back(gpu.uuid);
+    spec.gpu_bus_ids.push_back(gpu.bus_id);
+  }
   // These leave alone what --setenv has set.
   spec.variables.insert({
       {"NCCL_SOCKET_IFNAME", "=" + end.interface},  // Without "=", eth1 would match eth10 too.
       {"GLOO_SOCKET_IFNAME", end.interface},
-      {"OMPI_MCA_btl_tcp_if_include", end.interface},
       {"NCCL_DEBUG", "WARN"},  // Otherwise NCCL does not say why it failed.
       {"OMP_NUM_THREADS", std::to_string(binding.threads)},
       // By UUID, because CUDA and nvidia-smi number GPUs differently.
       {"CUDA_VISIBLE_DEVICES", join(spec.gpu_uuids, ",")},
   });
-  if (binding.crowded) spec.variables.try_emplace("OMPI_MCA_mpi_yield_when_idle", "1");
+  if (request.uses_mpi()) {
+    spec.variables.try_emplace("OMPI_MCA_btl_tcp_if_include", end.interface);
+    if (binding.crowded) spec.variables.try_emplace("OMPI_MCA_mpi_yield_when_idle", "1");
+  }
+  if (!request.runs_trainer()) {
+    spec.variables.insert({{"PYTHONUNBUFFERED", "1"},
+                           {"PYTHONFAULTHANDLER", "1"},  // A traceback even at a crash.
+                           {"TORCH_NCCL_ASYNC_ERROR_HANDLING", "1"}});
+  }
   return spec;
+}
+
+PlannedHost plan_host(const Share& share, const HostReport& report, const Attachment& end,
+                      const Binding& binding, const JobRequest& request) {
+  PlannedHost host{.host = share.host,
+                   .ranks = {.name = report.name,
+                             .ranks = share.ranks,
+                             .gpus = static_cast<int>(share.gpus.size())},
+                   .spec = spec_for(share, *report.facts, end, binding, request),
+                   .threads = binding.threads};
+  for (const auto& gpu : share.gpus) host.gpu_indices.push_back(gpu.index);
+  return host;
+}
+
+// As if it had already replaced the last host.
+Binding bind_spare(Placement placement, const Share& share, const HostReport& report) {
+  placement.shares.back() = share;
+  placement.reports.back() = report;
+  return choose_bindings(placement).back();
+}
+
+void add_command(Plan& plan, const Placement& placement, const Recipe& recipe,
+                 const MpiLaunch& launch) {
+  const JobRequest& request = plan.request;
+  plan.command = request.runs_trainer() ? trainer_command(placement, recipe) : request.program;
+  if (!request.uses_mpi()) return;
+  plan.mpi_hostfile = launch.hostfile;
+  plan.mpirun_arguments = launch.arguments;
+  plan.mpirun_arguments.emplace_back(rank_program);
+  // mpirun would take a ":" among the user's words for its own. The keepers know them anyway.
+  plan.mpirun_arguments.insert(
+      plan.mpirun_arguments.end(), plan.command.begin(),
+      request.runs_trainer() ? plan.command.end() : plan.command.begin() + 1);
 }
 
 // "eth0", or "eth0 on node[1-3], eno1 on node4" when hosts differ.
@@ -66,30 +113,70 @@ std::string by_host(const std::vector<PlannedHost>& hosts, bool always_name_host
 }
 
 void explain(Plan& plan, const Placement& placement, const Network& network,
-             const TrainRequest& request) {
+             const JobRequest& request) {
   const std::string spread = by_host(
       plan.hosts, true, [](const PlannedHost& host) { return std::to_string(host.ranks.ranks); });
-  plan.choices.push_back(
-      {"ranks", compose("{}: {}", counted(plan.ranks, plan.on_gpus ? "GPU" : "CPU rank"), spread),
-       placement.reason});
+  plan.choices.push_back({"ranks",
+                          compose("{}: {}",
+                                  counted(plan.ranks, request.per_node ? "host"
+                                                      : plan.on_gpus   ? "GPU"
+                                                                       : "CPU rank"),
+                                  spread),
+                          placement.reason});
   for (const auto& story : placement.passed_over) plan.choices.push_back({"skipped", story, ""});
   const std::string interfaces =
       by_host(plan.hosts, false, [](const PlannedHost& host) { return host.spec.interface; });
   plan.choices.push_back({"network", compose("{} ({})", interfaces, network.name), network.reason});
-  const std::string programs = by_host(plan.hosts, false, [](const PlannedHost& host) {
-    return host.spec.program.empty() ? "missing" : host.spec.program;
+  const std::string programs = by_host(plan.hosts, false, [&](const PlannedHost& host) {
+    if (!host.spec.program.empty()) return host.spec.program;
+    return contains(files_wanted_in_workdir(request), plan.command[0]) ? plan.command[0]
+                                                                       : "missing";
   });
   plan.choices.push_back(
-      {"trainer", programs,
+      {request.runs_trainer() ? "trainer" : "program", programs,
        request.environment.empty() ? "no --env given" : "with --env " + request.environment});
+  if (request.runs_trainer() || !request.workdir.empty()) return;
+  plan.choices.push_back(
+      {"folder",
+       by_host(plan.hosts, false, [](const PlannedHost& host) { return host.spec.folder; }),
+       "no --workdir given, so this one where a host has it, and else the home"});
+}
+
+void explain_upkeep(Plan& plan) {
+  Strings spares;
+  for (const PlannedHost& spare : plan.spares) spares.push_back(spare.ranks.name);
+  if (plan.request.max_restarts > 0) {
+    plan.choices.push_back({"restarts", compose("up to {}", plan.request.max_restarts),
+                            spares.empty() ? "no host is spare" : "spare: " + fold_names(spares)});
+  }
+  Strings lingering;
+  for (const PlannedHost* member : plan.members()) {
+    if (member->spec.needs_lingering) lingering.push_back(member->ranks.name);
+  }
+  if (lingering.empty()) return;
+  plan.choices.push_back({"logind", "loginctl enable-linger on " + fold_names(lingering),
+                          "or it would clear the job's shared memory at logout"});
 }
 
 }  // namespace
 
-Strings Plan::mpirun_line() const {
-  const std::string& mpirun = hosts.front().spec.mpirun;
-  Strings line = {mpirun.empty() ? "mpirun" : mpirun};
-  line.insert(line.end(), mpirun_arguments.begin(), mpirun_arguments.end());
+std::vector<const PlannedHost*> Plan::members() const {
+  std::vector<const PlannedHost*> all;
+  for (const auto* group : {&hosts, &spares}) {
+    for (const PlannedHost& host : *group) all.push_back(&host);
+  }
+  return all;
+}
+
+Strings Plan::first_line() const {
+  const HostSpec& first = hosts.front().spec;
+  Strings line = command;
+  if (request.uses_mpi()) {
+    line = mpirun_arguments;
+    line.insert(line.begin(), first.mpirun.empty() ? "mpirun" : first.mpirun);
+  } else if (!first.program.empty()) {
+    line[0] = first.program;
+  }
   return line;
 }
 
@@ -124,49 +211,60 @@ Strings unfit_hosts(const Placement& placement, bool only_planning) {
   for (const auto& report : placement.in_the_way) names.push_back(report.name);
   for (const auto& report : placement.reports) {
     const bool unfit = std::ranges::any_of(report.findings, [&](const Finding& finding) {
-      return finding.severity == Severity::fail || (finding.trainer_cannot_run && !only_planning);
+      return finding.severity == Severity::fail || (finding.blocks_job && !only_planning);
     });
     if (unfit) names.push_back(report.name);
   }
   return names;
 }
 
-Plan make_plan(const Placement& placement, const Network& network, const TrainRequest& request) {
-  const Recipe recipe = choose_recipe(placement, request);
+Plan make_plan(const Placement& placement, const Network& network, const JobRequest& request,
+               const Placement& spares) {
+  const Recipe recipe = request.runs_trainer() ? choose_recipe(placement, request) : Recipe();
   const std::vector<Binding> bindings = choose_bindings(placement);
-  const MpiLaunch launch = plan_mpirun(placement, network, request.mpi_options);
+  const MpiLaunch launch = plan_mpirun(placement, network, request.mpi_options, spares);
   Plan plan{.on_gpus = placement.on_gpus,
             .batch_size = recipe.batch_size,
             .larc = recipe.larc,
-            .command = trainer_command(placement, recipe),
-            .mpirun_arguments = launch.arguments,
-            .mpi_hostfile = launch.hostfile,
             .request = request,
             .reports = placement.reports};
   plan.request.trainer_options = recipe.options;
-  (placement.on_gpus ? plan.request.gpus : plan.request.procs) = placement.ranks();
-  plan.mpirun_arguments.emplace_back(rank_program);
-  plan.mpirun_arguments.insert(plan.mpirun_arguments.end(), plan.command.begin(),
-                               plan.command.end());
+  if (placement.on_gpus) {
+    plan.request.gpus = placement.gpus();
+  } else {
+    plan.request.procs = placement.ranks();
+  }
+  add_command(plan, placement, recipe, launch);
 
-  for (size_t i = 0; i < placement.shares.size(); ++i) {
-    const Share& share = placement.shares[i];
-    const HostReport& report = placement.reports[i];
-    PlannedHost host{
-        .host = share.host,
-        .ranks = {report.name, plan.ranks, share.ranks},
-        .spec = spec_for(share, report.facts->environment, network.ends[i], bindings[i], request),
-        .threads = bindings[i].threads};
-    if (launch.daemon_hostnames.contains(i))
-      host.spec.daemon_hostname = launch.daemon_hostnames.at(i);
-    for (const auto& gpu : share.gpus) host.gpu_indices.push_back(gpu.index);
-    plan.hosts.push_back(std::move(host));
-    plan.ranks += share.ranks;
+  const size_t count = placement.shares.size();
+  for (size_t i = 0; i < count; ++i) {
+    plan.hosts.push_back(plan_host(placement.shares[i], placement.reports[i], network.ends[i],
+                                   bindings[i], request));
+    plan.hosts.back().ranks.first_rank = plan.ranks;
+    plan.ranks += placement.shares[i].ranks;
+  }
+  for (size_t i = 0; i < spares.shares.size(); ++i) {
+    const Binding binding = bind_spare(placement, spares.shares[i], spares.reports[i]);
+    plan.spares.push_back(plan_host(spares.shares[i], spares.reports[i], network.ends.at(count + i),
+                                    binding, request));
+  }
+  for (const auto& [member, name] : launch.daemon_hostnames) {
+    (member < count ? plan.hosts[member] : plan.spares[member - count]).spec.daemon_hostname = name;
   }
   explain(plan, placement, network, request);
   plan.choices.push_back(describe_bindings(bindings));
   plan.choices.insert(plan.choices.end(), recipe.choices.begin(), recipe.choices.end());
+  explain_upkeep(plan);
   return plan;
+}
+
+bool has_lost_gpus(const Plan& plan, const Reports& reports) {
+  return std::ranges::any_of(plan.hosts, [&](const PlannedHost& host) {
+    const auto& facts = reports.at(host.host).facts;
+    return facts && std::ranges::any_of(facts->gpu.gpus, [&](const Gpu& gpu) {
+             return !gpu.reserved_by.empty() && contains(host.spec.gpu_uuids, gpu.uuid);
+           });
+  });
 }
 
 }  // namespace clusterctl

@@ -16,19 +16,22 @@ struct PlannedHost {
 // Everything that starting a job takes, and why.
 struct Plan {
   std::vector<PlannedHost> hosts;
+  std::vector<PlannedHost> spares;
   int ranks = 0;
   bool on_gpus = false;
   std::optional<int> batch_size;  // None when the trainer is to find the largest.
   bool larc = false;
   Strings command;           // Each rank's.
-  Strings mpirun_arguments;  // Ends with `command`.
+  Strings mpirun_arguments;  // None without MPI.
   std::string mpi_hostfile;
-  TrainRequest request;  // With every choice filled in.
+  JobRequest request;  // With every choice filled in.
   std::vector<Choice> choices;
   Reports reports;  // Of the hosts that it uses.
 
-  // The exact line that the first host runs.
-  Strings mpirun_line() const;
+  // The hosts, and then the spares.
+  std::vector<const PlannedHost*> members() const;
+  // The exact line that the first host runs: mpirun's, or without MPI that of each rank.
+  Strings first_line() const;
   // The variables that have the same value on every host.
   Variables common_variables() const;
 };
@@ -40,6 +43,11 @@ void check_placement(Placement& placement);
 // trainer or Open MPI.
 Strings unfit_hosts(const Placement& placement, bool only_planning);
 
-Plan make_plan(const Placement& placement, const Network& network, const TrainRequest& request);
+// `network` has the spares' ends after the hosts'.
+Plan make_plan(const Placement& placement, const Network& network, const JobRequest& request,
+               const Placement& spares = {});
+
+// Whether, by these newer reports, another job has taken one of the plan's GPUs.
+bool has_lost_gpus(const Plan& plan, const Reports& reports);
 
 }  // namespace clusterctl

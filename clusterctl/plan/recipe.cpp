@@ -54,7 +54,7 @@ std::pair<int, std::string> batch_for_gpus(const Placement& placement, const Var
                          large ? "above" : "not above", large_gpu_mib)};
 }
 
-void describe_inputs(const Placement& placement, const TrainRequest& request, Recipe& recipe) {
+void describe_inputs(const Placement& placement, const JobRequest& request, Recipe& recipe) {
   if (const auto& data = placement.data) {
     recipe.choices.push_back(
         {"data",
@@ -96,7 +96,7 @@ void choose_batch(const Placement& placement, Recipe& recipe) {
 }
 
 // AWS's settings for 256 GPUs, wherever the user gave none. Returns whether they are used.
-bool choose_large_batch(const Placement& placement, const TrainRequest& request, Recipe& recipe) {
+bool choose_large_batch(const Placement& placement, const JobRequest& request, Recipe& recipe) {
   Variables& options = recipe.options;
   const bool is_real = options.contains("--data");
   const bool asked = !request.recipe.empty();
@@ -112,7 +112,7 @@ bool choose_large_batch(const Placement& placement, const TrainRequest& request,
   return true;
 }
 
-void choose_larc(const Placement& placement, const TrainRequest& request, Recipe& recipe) {
+void choose_larc(const Placement& placement, const JobRequest& request, Recipe& recipe) {
   Variables& options = recipe.options;
   const bool by_default =
       request.recipe.empty() ? is_large(placement) : request.recipe == "large-batch";
@@ -167,7 +167,7 @@ void choose_warm_up(int epochs_of_90, Recipe& recipe) {
 
 }  // namespace
 
-Recipe choose_recipe(const Placement& placement, const TrainRequest& request) {
+Recipe choose_recipe(const Placement& placement, const JobRequest& request) {
   Recipe recipe{.options = request.trainer_options};
   describe_inputs(placement, request, recipe);
   choose_batch(placement, recipe);

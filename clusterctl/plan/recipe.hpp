@@ -12,6 +12,6 @@ struct Recipe {
   std::vector<Choice> choices;
 };
 
-Recipe choose_recipe(const Placement& placement, const TrainRequest& request);
+Recipe choose_recipe(const Placement& placement, const JobRequest& request);
 
 }  // namespace clusterctl

@@ -74,7 +74,7 @@ Json host_json(const HostReport& report) {
           {"findings", list_of(report.findings, finding_json)}};
 }
 
-Json planned_host_json(const PlannedHost& host) {
+Json planned_host_json(const PlannedHost& host, bool of_trainer) {
   return {{"name", host.ranks.name},
           {"ranks", host.ranks.ranks},
           {"first_rank", host.ranks.first_rank},
@@ -82,7 +82,7 @@ Json planned_host_json(const PlannedHost& host) {
           {"address", host.spec.address},
           {"gpus", host.gpu_indices},
           {"threads", host.threads},
-          {"trainer", text_or_null(host.spec.program)},
+          {of_trainer ? "trainer" : "program", text_or_null(host.spec.program)},
           {"env", host.spec.variables}};
 }
 
@@ -92,7 +92,20 @@ Json cause_json(const Cause& cause) {
           {"signal", text_or_null(cause.signal)},
           {"exit_code", reflect(cause.exit_code)},
           {"message", cause.message},
-          {"fix", text_or_null(cause.fix)}};
+          {"fix", text_or_null(cause.fix)},
+          {"signature", text_or_null(cause.signature)},
+          {"kernel", text_or_null(cause.kernel)},
+          {"traceback", cause.traceback}};
+}
+
+Json setback_json(const Setback& setback) {
+  return {{"attempt", setback.attempt},
+          {"cause", cause_json(setback.cause)},
+          {"spares", setback.spares}};
+}
+
+Json slow_rank_json(const SlowRank& slow) {
+  return {{"host", slow.host}, {"rank", slow.rank}, {"percent", slow.percent}};
 }
 
 Json job_json(const JobView& view) {
@@ -113,6 +126,10 @@ Json job_json(const JobView& view) {
           {"state", name_of(view.status.state)},
           {"restarts", job.attempt},
           {"cause", view.status.cause ? cause_json(*view.status.cause) : Json()},
+          {"gave_up", text_or_null(view.status.gave_up)},
+          {"setbacks", list_of(job.setbacks, setback_json)},
+          {"slow_rank", view.status.slow_rank ? slow_rank_json(*view.status.slow_rank) : Json()},
+          {"dropped_log_bytes", view.status.dropped_log_bytes},
           {"step", if_reported(progress.step)},
           {"total_steps", if_reported(progress.total_steps)},
           {"loss", reflect(progress.loss)},
@@ -142,6 +159,9 @@ std::string plan_json(const Plan& plan) {
       findings.back()["host"] = report.name;
     }
   }
+  const auto host = [&](const PlannedHost& one) {
+    return planned_host_json(one, plan.request.runs_trainer());
+  };
   const auto choice = [](const Choice& one) {
     return Json{{"subject", one.subject}, {"value", one.value}, {"reason", one.reason}};
   };
@@ -149,10 +169,11 @@ std::string plan_json(const Plan& plan) {
                    {"device", plan.on_gpus ? "cuda" : "cpu"},
                    {"batch_size", reflect(plan.batch_size)},
                    {"larc", plan.larc},
-                   {"hosts", list_of(plan.hosts, planned_host_json)},
+                   {"hosts", list_of(plan.hosts, host)},
+                   {"spares", list_of(plan.spares, host)},
                    {"env", plan.common_variables()},
-                   {"command", shell_line(plan.mpirun_line())},
-                   {"argv", plan.mpirun_line()},
+                   {"command", shell_line(plan.first_line())},
+                   {"argv", plan.first_line()},
                    {"mpi_hostfile", plan.mpi_hostfile},
                    {"choices", list_of(plan.choices, choice)},
                    {"findings", findings}});
@@ -183,6 +204,13 @@ std::string fetched_json(const std::string& job_id, const std::string& folder,
                    {"folder", folder},
                    {"files", list_of(fetched.files, file)},
                    {"missing", fetched.missing}});
+}
+
+std::string cleaning_json(const Cleaning& cleaning) {
+  const auto kept = [](const KeptJob& job) { return Json{{"job", job.id}, {"reason", job.why}}; };
+  return document({{"removed", cleaning.to_remove},
+                   {"kept", list_of(cleaning.kept, kept)},
+                   {"freed_bytes", cleaning.freed_bytes}});
 }
 
 std::string error_json(const Error& error) {

@@ -1,5 +1,6 @@
 #include "clusterctl/render/terminal.hpp"
 
+#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -65,6 +66,18 @@ void show_error(const Error& error) {
 
 void show_notice(const std::string& text) {
   Console::messages().line(text, Colour::yellow);
+}
+
+bool confirm(const std::string& question) {
+  constexpr int patience_ms = 300'000;
+  if (::isatty(STDIN_FILENO) == 0 || ::isatty(STDERR_FILENO) == 0) return false;
+  Console::messages().write(printable(question) + " [y/N] ");
+  pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
+  char line[256];
+  const ssize_t got =
+      ::poll(&input, 1, patience_ms) == 1 ? ::read(STDIN_FILENO, line, sizeof line) : 0;
+  const std::string answer = lower(trim(std::string_view(line, std::max<ssize_t>(0, got))));
+  return answer == "y" || answer == "yes";
 }
 
 void show_table(const Console& console, const std::vector<Row>& rows, bool has_header,

@@ -32,6 +32,9 @@ struct OutputClosed : std::exception {};
 void show_error(const Error& error);
 void show_notice(const std::string& text);
 
+// Asks on the terminal. Without one, the answer is no.
+bool confirm(const std::string& question);
+
 struct Cell {
   std::string text;
   Colour colour = Colour::none;

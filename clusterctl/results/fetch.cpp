@@ -5,6 +5,7 @@
 #include <ctime>
 #include <filesystem>
 #include <map>
+#include <set>
 
 #include "common/os/files.hpp"
 #include "common/safetensors/header.hpp"
@@ -71,7 +72,8 @@ public:
     co_await fetch_one_of(holdings.of_kind(FileKind::classes), "classes.txt");
     co_await fetch_one_of(holdings.of_kind(FileKind::timeline), "timeline.json");
     co_await fetch_metrics(holdings.of_kind(FileKind::metrics));
-    co_await fetch_logs(holdings);
+    co_await fetch_all(name_logs(holdings));
+    co_await fetch_all(name_outputs(holdings));
     co_return std::move(fetched_);
   }
 
@@ -165,15 +167,40 @@ private:
     fetched_.files.push_back(done);
   }
 
-  Task<> fetch_logs(const Holdings& holdings) {
+  static std::map<std::string, HeldFile> name_logs(const Holdings& holdings) {
     std::map<std::string, HeldFile> by_name;
     for (const HeldFile& held : holdings.files) {
-      const auto& [kind, number, attempt, path, bytes] = held.file;
-      if (kind != FileKind::rank_log && (kind != FileKind::launcher_log || bytes == 0)) continue;
-      by_name.emplace(compose("logs/attempt-{}/{}-{}.log", attempt,
-                              kind == FileKind::rank_log ? "rank" : "launcher", number),
-                      held);
+      const JobFile& file = held.file;
+      const bool of_rank = file.kind == FileKind::rank_log;
+      if (!of_rank && (file.kind != FileKind::launcher_log || file.bytes == 0)) continue;
+      by_name.emplace(
+          compose("logs/attempt-{}/{}-{}.log{}", file.attempt, of_rank ? "rank" : "launcher",
+                  file.number, file.offset == 0 ? "" : compose(".{}", file.offset)),
+          held);
     }
+    return by_name;
+  }
+
+  // Hosts that share a folder list the very same file. Of unlike ones the newest keeps the name.
+  std::map<std::string, HeldFile> name_outputs(const Holdings& holdings) {
+    std::vector<HeldFile> outputs = holdings.of_kind(FileKind::output);
+    std::ranges::stable_sort(outputs, std::greater<>(),
+                             [](const HeldFile& held) { return held.file.modified_us; });
+    std::map<std::string, HeldFile> by_name;
+    std::set<std::tuple<std::string, int64_t, int64_t>> seen;
+    for (const HeldFile& held : outputs) {
+      const JobFile& file = held.file;
+      if (!is_inner_path(file.name)) {
+        pass_over(held, Error("its name leads out of the folder"));
+      } else if (seen.emplace(file.name, file.bytes, file.modified_us).second &&
+                 !by_name.emplace("files/" + file.name, held).second) {
+        by_name.emplace(compose("files-{}/{}", fleet_.host(held.host).label, file.name), held);
+      }
+    }
+    return by_name;
+  }
+
+  Task<> fetch_all(std::map<std::string, HeldFile> by_name) {
     // A host answers one question at a time.
     std::map<size_t, std::map<std::string, HeldFile>> by_host;
     for (const auto& [name, held] : by_name) {
@@ -181,13 +208,13 @@ private:
       by_host[held.host].emplace(name, held);
     }
     TaskGroup hosts;
-    for (const auto& [host, logs] : by_host) hosts.spawn(fetch_logs_of_host(logs));
+    for (const auto& [host, files] : by_host) hosts.spawn(fetch_from_one_host(files));
     co_await hosts.join();
   }
 
-  Task<> fetch_logs_of_host(const std::map<std::string, HeldFile>& logs) {
+  Task<> fetch_from_one_host(const std::map<std::string, HeldFile>& files) {
     const auto permit = co_await transfers_.acquire();
-    for (const auto& [name, held] : logs) {
+    for (const auto& [name, held] : files) {
       const std::vector<HeldFile> only_copy = {held};
       co_await fetch_one_of(only_copy, name);
     }

@@ -8,13 +8,33 @@ namespace {
 Task<> ask(Fleet& fleet, size_t host, const ListJobFiles& request, Holdings& holdings) {
   try {
     JobFiles list = co_await fleet.ask(host, request);
-    for (auto& file : list.files) holdings.files.push_back({host, std::move(file), list.run});
+    for (const JobFile& file : list.files) {
+      holdings.files.push_back({host, file, list.run, file.modified_us <= list.fetched_us});
+    }
   } catch (const Error& error) {
     holdings.silent.push_back({fleet.host(host).label, error.what(), error.fix()});
   }
 }
 
+Task<> mark(Fleet& fleet, size_t host, MarkFetched request) {
+  try {
+    co_await fleet.ask(host, request);
+  } catch (const Error&) {
+    co_return;
+  }
+}
+
 }  // namespace
+
+Task<> mark_fetched(Fleet& fleet, std::string job_id, const Holdings& holdings) {
+  std::map<size_t, int64_t> newest_us;
+  for (const HeldFile& held : holdings.files) {
+    newest_us[held.host] = std::max(newest_us[held.host], held.file.modified_us);
+  }
+  TaskGroup hosts;
+  for (const auto& [host, time_us] : newest_us) hosts.spawn(mark(fleet, host, {job_id, time_us}));
+  co_await hosts.join();
+}
 
 std::vector<HeldFile> Holdings::of_kind(FileKind kind) const {
   std::vector<HeldFile> found;

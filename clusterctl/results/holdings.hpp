@@ -10,6 +10,7 @@ struct HeldFile {
   size_t host = 0;  // Its place in the fleet.
   JobFile file;
   int64_t run = 0;  // Of the checkpoints on that host.
+  bool was_fetched = false;
 };
 
 struct Holdings {
@@ -21,5 +22,8 @@ struct Holdings {
 
 // Asks every host that answered the search, since earlier attempts may have run anywhere.
 Task<Holdings> list_holdings(Fleet& fleet, const JobSearch& search);
+
+// Lets `clean` remove these files without asking. A host that does not hear of it will have it ask.
+Task<> mark_fetched(Fleet& fleet, std::string job_id, const Holdings& holdings);
 
 }  // namespace clusterctl

@@ -24,7 +24,7 @@ Strings absent_writers(const Fleet& fleet, const Job& job, const Holdings& holdi
 
 }  // namespace
 
-TrainRequest request_to_resume(const JobView& earlier, const TrainRequest& changes) {
+JobRequest request_to_resume(const JobView& earlier, const JobRequest& changes) {
   const std::string& id = earlier.job.id;
   if (earlier.job.hosts.empty()) {
     throw Error(compose("every record of job {} is damaged", id), "start a new job with train");
@@ -34,17 +34,21 @@ TrainRequest request_to_resume(const JobView& earlier, const TrainRequest& chang
                      "follow it with clusterctl tail, or stop it first");
   }
   const bool afresh = changes.trainer_options.contains(clear_log);
+  if (afresh && !earlier.job.request.runs_trainer()) {
+    throw InputError("--clear-log is only for jobs of train", "launch a new job instead");
+  }
   if (earlier.status.state == JobState::succeeded && !afresh) {
     throw InputError(compose("job {} has succeeded, so there is nothing to resume", id),
                      "get its results with clusterctl fetch, or run it afresh with --clear-log");
   }
-  TrainRequest request = earlier.job.request;
+  JobRequest request = earlier.job.request;
   request.trainer_options.erase(clear_log);
   if (afresh) request.trainer_options[clear_log];
   if (changes.gpus || changes.procs) {
     request.gpus = changes.gpus;
     request.procs = changes.procs;
   }
+  if (!changes.env_files.empty()) request.env_files = changes.env_files;
   return request;
 }
 
@@ -57,8 +61,28 @@ std::vector<SilentHost> silent_among(const Reports& reports) {
   return silent;
 }
 
+std::vector<size_t> answering_hosts(const Reports& reports, const JobView& earlier) {
+  std::vector<size_t> hosts;
+  for (size_t host = 0; host < reports.size(); ++host) {
+    if (reports[host].facts) hosts.push_back(host);
+  }
+  std::ranges::stable_partition(
+      hosts, [&](size_t host) { return std::ranges::count(earlier.places, host) > 0; });
+  return hosts;
+}
+
+StartingPoint outputs_starting_point(const Job& earlier, const Placement& placement) {
+  const std::string& before = earlier.hosts.front().name;
+  if (placement.reports.empty() || placement.reports.front().name == before) {
+    return {false, {"start", "with its files as it left them", ""}};
+  }
+  return {false,
+          {"start", "without the files that only " + before + " had",
+           "rank 0 is now on " + placement.reports.front().name}};
+}
+
 StartingPoint starting_point(const Fleet& fleet, const Job& earlier, const Holdings& holdings,
-                             const Placement& placement, const TrainRequest& request) {
+                             const Placement& placement, const JobRequest& request) {
   if (request.trainer_options.contains(clear_log)) return {false, {"start", "afresh", "as asked"}};
   const std::vector<HeldFile> checkpoints = holdings.of_kind(FileKind::optimizer);
   if (checkpoints.empty()) {

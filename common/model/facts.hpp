@@ -60,6 +60,29 @@ struct Interface {
   std::vector<Address> addresses;
 };
 
+// The user's own program.
+struct WantedProgram {
+  std::string name;    // Empty when it comes with the job.
+  std::string script;  // A file that it is given to run, if that can be told.
+  std::string folder;  // Relative names count from here, or from the home where it is missing.
+  bool with_mpi = false;
+};
+
+struct ProgramFacts {
+  WantedProgram wanted;
+  std::string folder;
+  std::string path;              // Empty when it was not found.
+  std::string interactive_path;  // What the user's interactive shell finds, if that differs.
+  bool script_is_missing = false;
+  std::string mpi_library;  // Such as "MPICH" or "Open MPI 4.1.6"; empty when none is known.
+};
+
+// What systemd-logind does once the user has logged out.
+struct LogindFacts {
+  bool kills_processes = false;
+  bool removes_shared_memory = false;
+};
+
 struct EnvironmentFacts {
   std::string error;  // Why it did not activate; nothing below is then known.
   std::string fix;
@@ -70,7 +93,8 @@ struct EnvironmentFacts {
   std::vector<std::string> missing_libraries;
   std::string mpirun;
   std::string mpi_daemon;
-  std::string mpi_version;  // Empty when mpirun is not Open MPI's.
+  std::string mpi_version;              // Empty when mpirun is not Open MPI's.
+  std::optional<ProgramFacts> program;  // When it was looked for, the trainer was not.
 };
 
 struct HostFacts {
@@ -85,6 +109,7 @@ struct HostFacts {
   std::vector<Interface> interfaces;
   GpuFacts gpu;
   EnvironmentFacts environment;
+  LogindFacts logind;
 };
 
 }  // namespace clusterctl

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "common/model/requests.hpp"
+
 namespace clusterctl {
 
 inline constexpr int64_t file_piece_bytes = int64_t{4} << 20;
@@ -19,31 +21,55 @@ enum class FileKind {
   timeline,
   metrics,
   rank_log,
-  launcher_log
+  launcher_log,
+  output
 };
 
 constexpr auto enum_names(FileKind) {
   return std::to_array<std::string_view>({"weights", "optimizer", "best", "classes", "timeline",
-                                          "metrics", "rank_log", "launcher_log"});
+                                          "metrics", "rank_log", "launcher_log", "output"});
 }
 
 constexpr bool is_of_one_attempt(FileKind kind) {
   return kind == FileKind::metrics || kind == FileKind::rank_log || kind == FileKind::launcher_log;
 }
 
-// The controller names its copy from the kind and the numbers, never from the path.
+// The controller names its copy from the kind, the numbers and `name`, never from the path.
 struct JobFile {
   FileKind kind = FileKind::weights;
   int64_t number = 0;  // A checkpoint's step, a log's rank, or a launcher's host.
   int attempt = 0;     // Of metrics and logs.
   std::string path;
   int64_t bytes = 0;
+  int64_t modified_us = 0;
+  int64_t offset = 0;  // Where a later part of a log begins.
+  std::string name;    // Of an output of the user's program: a relative path.
 };
 
 struct JobFiles {
   static constexpr std::string_view kind = "job_files";
   int64_t run = 0;  // The newest that has checkpoints on this host, and the only one listed.
   std::vector<JobFile> files;
+  int64_t fetched_us = 0;  // Files that were last changed by then have been fetched.
+};
+
+struct MarkFetched {
+  static constexpr std::string_view kind = "mark_fetched";
+  using Reply = Done;
+  std::string job_id;
+  int64_t fetched_us = 0;
+};
+
+struct Freed {
+  static constexpr std::string_view kind = "freed";
+  int64_t bytes = 0;
+};
+
+// Also removes the code that no job needs any more. Refused for a job that runs on that host.
+struct RemoveJobs {
+  static constexpr std::string_view kind = "remove_jobs";
+  using Reply = Freed;
+  std::vector<std::string> job_ids;
 };
 
 // None on a host that has no record of the job.

@@ -26,10 +26,15 @@ struct JobHost {
   std::string name;
   int first_rank = 0;
   int ranks = 0;
+  int gpus = 0;
 };
 
-// What the user asked of `train`.
-struct TrainRequest {
+inline constexpr int64_t default_log_cap_mib = 1024;
+// Hiding a shorter value, such as "1" or "train", would garble the logs and protect nothing.
+inline constexpr size_t shortest_hidden_secret = 6;
+
+// What the user asked of `train` or `launch`.
+struct JobRequest {
   std::optional<int> gpus;
   std::optional<int> procs;
   std::string environment;
@@ -40,6 +45,45 @@ struct TrainRequest {
   std::string recipe;          // Empty leaves the choice to the plan.
   Variables trainer_options;   // By flag, such as "--model". A switch has an empty value.
   std::string weights_source;  // What --weights named, before it became a file on the first host.
+
+  std::vector<std::string> program;  // With its arguments. Empty for the trainer.
+  bool mpi = false;
+  bool per_node = false;
+  std::string folder;    // Where the command was typed. Ranks start there on hosts that have it.
+  std::string workdir;   // What --workdir named,
+  std::string snapshot;  // and the hash of its list of files.
+
+  std::map<std::string, std::vector<int>> gpu_indices;  // By host; "" stands for any other.
+  // Where secrets come from. Their values are never part of a request.
+  std::vector<std::string> secret_names;
+  std::vector<std::string> env_files;
+  std::vector<std::string> signature_files;
+  int max_restarts = 0;
+  int64_t hang_timeout_ms = 0;  // 0 for none.
+  int64_t log_cap_mib = default_log_cap_mib;
+  std::string on_change;
+
+  bool runs_trainer() const { return program.empty(); }
+  bool uses_mpi() const { return mpi || runs_trainer(); }
+};
+
+struct Cause {
+  std::string host;
+  std::optional<int> rank;
+  std::string signal;  // Such as "SIGSEGV"; empty when no signal ended the rank.
+  std::optional<int> exit_code;
+  std::string message;
+  std::string fix;
+  std::string signature;  // The name of the one that matched.
+  std::string kernel;     // What the kernel did or logged at that time.
+  std::vector<std::string> traceback;
+};
+
+// A failure that the job was restarted after.
+struct Setback {
+  int attempt = 0;
+  Cause cause;
+  std::map<std::string, std::string> spares;  // By the host that each replaced.
 };
 
 // Names one attempt of a job in folders and sockets.
@@ -49,39 +93,40 @@ inline std::string run_name(const std::string& job_id, int attempt) {
 
 struct Job {
   std::string id;
-  int attempt = 0;  // Each `resume` adds one. All else here is that attempt's.
+  int attempt = 0;  // Each restart and `resume` adds one. All else here is that attempt's.
   std::string name;
   int64_t created_us = 0;
   std::vector<std::string> command;
   std::vector<JobHost> hosts;
-  TrainRequest request;  // With the plan's choices filled in, so that `resume` repeats them.
+  JobRequest request;  // With the plan's choices filled in, so that `resume` repeats them.
+  std::vector<Setback> setbacks;
 
   std::string run() const { return run_name(id, attempt); }
   int ranks() const { return hosts.empty() ? 0 : hosts.back().first_rank + hosts.back().ranks; }
 };
 
-enum class JobState { starting, running, succeeded, failed, stopped, lost };
+enum class JobState { starting, running, restarting, succeeded, failed, stopped, lost };
 constexpr auto enum_names(JobState) {
   return std::to_array<std::string_view>(
-      {"starting", "running", "succeeded", "failed", "stopped", "lost"});
+      {"starting", "running", "restarting", "succeeded", "failed", "stopped", "lost"});
 }
 constexpr bool has_ended(JobState state) {
-  return state != JobState::starting && state != JobState::running;
+  return state > JobState::restarting;
 }
 
-struct Cause {
+struct SlowRank {
+  int rank = 0;
   std::string host;
-  std::optional<int> rank;
-  std::string signal;  // Such as "SIGSEGV"; empty when no signal ended the rank.
-  std::optional<int> exit_code;
-  std::string message;
-  std::string fix;
+  int percent = 0;  // By how much its own work takes longer than its peers'.
 };
 
 struct JobStatus {
   JobState state = JobState::starting;
   std::optional<Cause> cause;
   std::optional<int64_t> ended_us;
+  std::string gave_up;  // Why a job that may restart did not.
+  std::optional<SlowRank> slow_rank;
+  int64_t dropped_log_bytes = 0;
 };
 
 struct RankEnd {
@@ -89,8 +134,8 @@ struct RankEnd {
   std::string signal;
   int exit_code = 0;
   bool asked = false;  // It ended after its keeper told it to.
-  std::string error;   // Its last words, and the fix if it printed one.
-  std::string fix;
+
+  bool ok() const { return signal.empty() && exit_code == 0; }
 };
 
 inline constexpr int record_format = 1;
@@ -132,15 +177,18 @@ struct RankSpec {
   std::vector<int> cpus;  // Empty leaves the rank unbound.
 };
 
-// One host's share of a job.
+// One host's share of a job. A spare's is the most that it could take.
 struct HostSpec {
   std::string address;
   std::string interface;
-  std::string program;
+  std::string program;  // Empty when it lies in the job's --workdir.
+  std::string folder;   // Where ranks start, unless the job has a --workdir. Empty for the home.
   std::string mpirun;
   std::string mpi_daemon;
   std::string daemon_hostname;  // Set when an earlier host of the job has this one's name.
+  bool needs_lingering = false;
   std::vector<std::string> gpu_uuids;
+  std::vector<std::string> gpu_bus_ids;
   std::vector<RankSpec> ranks;
   Variables variables;
 };

@@ -3,6 +3,7 @@
 
 #include "common/model/facts.hpp"
 #include "common/model/job.hpp"
+#include "common/model/signature.hpp"
 
 namespace clusterctl {
 
@@ -30,6 +31,7 @@ struct GatherFacts {
   std::string environment;      // As given to --env.
   std::string default_trainer;  // Beside the controller.
   int64_t timeout_ms = 0;
+  std::optional<WantedProgram> program;  // To look for in place of the trainer.
 };
 
 struct Listening {
@@ -74,25 +76,36 @@ struct ProbePeers {
   int64_t timeout_ms = 0;
 };
 
+// A host that has a keeper: one of the job's, or a spare.
+struct Member {
+  std::string name;
+  int ranks = 0;  // The most that it can run.
+  int gpus = 0;
+};
+
 struct StartSupervisor {
   static constexpr std::string_view kind = "start_supervisor";
   using Reply = Listening;
   Job job;
   std::string address;
   std::string secret;
+  std::vector<Member> members;  // The job's hosts in order, and then the spares.
+  Variables secrets;            // The user's.
 };
 
 struct StartKeeper {
   static constexpr std::string_view kind = "start_keeper";
   using Reply = Done;
   Job job;
-  int index = 0;
+  int index = 0;  // Among the members.
   HostSpec host;
   std::string supervisor_address;
   int supervisor_port = 0;
   std::string secret;
   std::vector<std::string> mpirun_arguments;  // These two only for the first host.
   std::string mpi_hostfile;
+  Variables secrets;  // The user's.
+  std::vector<Signature> signatures;
 };
 
 struct JobList {

@@ -78,6 +78,21 @@ Strings list_folder(const std::string& path) {
   return names;
 }
 
+Strings files_below(const std::string& folder) {
+  Strings names;
+  std::error_code error;
+  fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied,
+                                         error);
+  for (; !error && entry != fs::recursive_directory_iterator(); entry.increment(error)) {
+    std::error_code gone;
+    if (fs::is_regular_file(entry->symlink_status(gone))) {
+      names.push_back(entry->path().lexically_relative(folder));
+    }
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
 Strings glob_paths(const std::string& pattern) {
   glob_t found{};
   Strings paths;
@@ -100,6 +115,13 @@ bool is_file(const std::string& path) {
 
 bool is_executable(const std::string& path) {
   return is_file(path) && ::access(path.c_str(), X_OK) == 0;
+}
+
+FileFacts examine_file(const std::string& path) {
+  struct stat info{};
+  if (::stat(path.c_str(), &info) != 0) return {};
+  return {S_ISREG(info.st_mode) ? info.st_size : -1,
+          info.st_mtim.tv_sec * 1'000'000 + info.st_mtim.tv_nsec / 1000};
 }
 
 std::string parent_folder(const std::string& path) {

@@ -45,11 +45,19 @@ bool make_private_folders(const std::string& path);
 
 // Sorted names, without "." and "..". Empty when the folder cannot be read.
 Strings list_folder(const std::string& path);
+// The regular files at any depth, as sorted relative paths. Links are not followed.
+Strings files_below(const std::string& folder);
 Strings glob_paths(const std::string& pattern);
 
 bool is_folder(const std::string& path);
 bool is_file(const std::string& path);
 bool is_executable(const std::string& path);
+
+struct FileFacts {
+  int64_t bytes = -1;  // Unless it is a regular file.
+  int64_t modified_us = 0;
+};
+FileFacts examine_file(const std::string& path);
 
 std::string parent_folder(const std::string& path);
 // With every link resolved; the path itself when that fails.

@@ -108,6 +108,22 @@ std::string counted(int64_t count, std::string_view noun) {
   return compose("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::string size_text(int64_t bytes) {
+  if (bytes < 1024) return counted(bytes, "byte");
+  double size = static_cast<double>(bytes) / 1024;
+  for (const char* unit : {"KiB", "MiB", "GiB"}) {
+    if (size < 1024) return compose("{:.1f} {}", size, unit);
+    size /= 1024;
+  }
+  return compose("{:.1f} TiB", size);
+}
+
+bool is_inner_path(std::string_view path) {
+  return std::ranges::none_of(split(path, '/'), [](const std::string& part) {
+    return part.empty() || part == "." || part == ".." || part.find('\0') != std::string::npos;
+  });
+}
+
 std::string to_hex(std::string_view bytes) {
   std::string hex;
   for (const char byte : bytes) hex += compose("{:02x}", static_cast<unsigned char>(byte));

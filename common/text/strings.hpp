@@ -43,6 +43,11 @@ std::optional<int64_t> parse_integer(std::string_view text);
 std::string counted(int64_t count, std::string_view noun);
 std::string to_hex(std::string_view bytes);
 
+// "512 bytes", "1.5 MiB".
+std::string size_text(int64_t bytes);
+// Whether a path stays below the folder that it counts from.
+bool is_inner_path(std::string_view path);
+
 // Words as a POSIX shell would read them back.
 std::string shell_quote(std::string_view word);
 std::string shell_line(const Strings& command);

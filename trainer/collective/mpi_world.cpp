@@ -13,6 +13,7 @@
 #include <new>
 #include <thread>
 
+#include "trainer/collective/pulse.hpp"
 #include "trainer/collective/timeline.hpp"
 #include "trainer/collective/world.hpp"
 
@@ -207,6 +208,7 @@ public:
   }
 
   void wait() override {
+    const WaitingForPeers waiting;
     std::unique_lock lock(queue_->mutex);
     const auto finished = [this] { return queue_->failure || queue_->calls.empty(); };
     if (!queue_->changed.wait_for(lock, timeout_, finished)) throw peers_timed_out("MPI", timeout_);

@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "trainer/collective/collective.hpp"
+#include "trainer/collective/pulse.hpp"
 #include "trainer/collective/timeline.hpp"
 #include "trainer/collective/watchdog.hpp"
 
@@ -128,6 +129,7 @@ public:
   }
 
   void wait() override {
+    const WaitingForPeers waiting;
     for (;; std::this_thread::yield()) {
       const cudaError_t status = cudaStreamQuery(stream_);
       for (const auto* ranks : {&everyone_, &host_, &leaders_}) {

@@ -20,7 +20,7 @@ std::string ImageIndex::text_of(const ImageSplit& split) {
 ImageIndex::ImageIndex(std::string root, std::string text)
     : folder_(std::move(root)), text_(std::move(text)) {
   const auto after = [this](std::size_t offset) { return text_.find('\0', offset) + 1; };
-  folder_.append("/").append(text_.c_str());
+  folder_.append("/").append(text_, 0, text_.find('\0'));
   for (std::size_t offset = after(0); offset < text_.size(); ++offset) {
     classes_.emplace_back(&text_[offset]);
     for (offset = after(offset); text_[offset] != '\0'; offset = after(offset)) {

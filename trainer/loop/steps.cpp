@@ -4,6 +4,7 @@
 #include <iostream>
 #include <limits>
 
+#include "trainer/collective/pulse.hpp"
 #include "trainer/data/feed.hpp"
 #include "trainer/loop/environment.hpp"
 #include "trainer/loop/guards.hpp"
@@ -125,6 +126,7 @@ private:
     const StepOutcome outcome = run_.replica.step(batches, order);
     ++position_.step;
     spent_ += outcome.seconds;
+    note_step(outcome.seconds.data + outcome.seconds.compute);
     if (!options_.loss_scale) scale_.adapt(outcome.overflowed);
     if (!budget_.settled()) {
       budget_.observe(position_.step, run_.world.from_rank_zero(spent_.total()));

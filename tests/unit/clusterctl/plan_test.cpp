@@ -43,7 +43,7 @@ Reports fleet_of(int hosts, int gpus, int64_t memory_mib = 81559) {
   return reports;
 }
 
-Plan plan_for(const Reports& reports, const TrainRequest& request) {
+Plan plan_for(const Reports& reports, const JobRequest& request) {
   const Placement placement = place_ranks(reports, request);
   return make_plan(placement, candidate_networks(placement.reports, request.interfaces).front(),
                    request);
@@ -112,7 +112,7 @@ TEST(Recipe, TheSmallestGpuSetsTheBatch) {
 }
 
 TEST(Recipe, LarcFrom128GpusAndShortRunsOnCpus) {
-  const auto command = [](const TrainRequest& request) {
+  const auto command = [](const JobRequest& request) {
     return join(plan_for(fleet_of(16, 8), request).command, " ");
   };
   EXPECT_THAT(command({.gpus = 128}),
@@ -124,7 +124,7 @@ TEST(Recipe, LarcFrom128GpusAndShortRunsOnCpus) {
 }
 
 TEST(Recipe, RealDataGetsAwsRecipesAndTheUsersValuesWin) {
-  const auto command = [](TrainRequest request) {
+  const auto command = [](JobRequest request) {
     request.trainer_options["--data"] = "d";
     const Strings words = plan_for(fleet_of(16, 8), request).command;
     return join({words.begin() + 5, words.end()}, " ");

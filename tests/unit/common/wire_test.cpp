@@ -56,7 +56,7 @@ TEST(Codec, OpensAJobRecordOfFormat1) {
   EXPECT_EQ(record.job.hosts.at(1).name, "node02");
   EXPECT_EQ(record.job.ranks(), 3);
   EXPECT_EQ(record.job.attempt, 1);
-  const TrainRequest& request = record.job.request;
+  const JobRequest& request = record.job.request;
   EXPECT_EQ(std::tuple(request.procs, request.environment, request.name, request.recipe,
                        request.weights_source),
             std::tuple(3, "conda:train", "nightly", "standard", "hf:a/b"));
@@ -69,8 +69,7 @@ TEST(Codec, OpensAJobRecordOfFormat1) {
   EXPECT_EQ(std::tuple(cause.host, cause.rank, cause.exit_code, cause.message, cause.fix),
             std::tuple("node02", 2, 1, "rank 2 exited with status 1: no room", "make some"));
   const RankEnd& failed = record.rank_ends.at(0);
-  EXPECT_EQ(std::tuple(failed.rank, failed.exit_code, failed.error, failed.fix),
-            std::tuple(2, 1, "no room", "make some"));
+  EXPECT_EQ(std::tuple(failed.rank, failed.exit_code), std::tuple(2, 1));
   EXPECT_EQ(record.rank_ends.at(1).signal, "SIGTERM");
   EXPECT_TRUE(record.rank_ends.at(1).asked);
 }

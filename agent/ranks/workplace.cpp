@@ -1,0 +1,45 @@
+#include "agent/ranks/workplace.hpp"
+
+#include "agent/environment/activate.hpp"
+#include "agent/environment/logind.hpp"
+#include "agent/store/code_store.hpp"
+#include "common/os/files.hpp"
+#include "common/os/self.hpp"
+#include "common/text/error.hpp"
+
+namespace clusterctl {
+namespace {
+
+constexpr Duration activation_limit = 120s;
+
+// On a thread, so that heartbeats go on.
+Task<std::string> unpack(const Job& job) {
+  const auto folder = std::make_shared<std::string>();
+  const auto failure = std::make_shared<std::optional<Error>>();
+  const std::function<void()> work = [folder, failure, id = job.id, hash = job.request.snapshot] {
+    try {
+      *folder = unpack_snapshot(id, hash);
+    } catch (const Error& error) {
+      *failure = error;
+    }
+  };
+  co_await run_blocking(work);
+  if (*failure) throw Error(**failure);
+  co_return *folder;
+}
+
+}  // namespace
+
+Task<Workplace> prepare_workplace(const StartKeeper& start) {
+  const Job& job = start.job;
+  if (start.host.needs_lingering) co_await enable_lingering();
+  Environment environment = co_await activate(job.request.environment, activation_limit);
+  Workplace place{std::move(environment.variables), start.host.folder, start.host.program};
+  if (!job.request.snapshot.empty()) place.folder = co_await unpack(job);
+  if (place.folder.empty()) place.folder = is_folder(home_folder()) ? home_folder() : "/";
+  if (place.program.empty()) place.program = place.folder + "/" + job.command.at(0);
+  place.variables["PWD"] = place.folder;
+  co_return place;
+}
+
+}  // namespace clusterctl

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+
+#include "agent/link/messages.hpp"
+
+namespace clusterctl {
+
+// What the keepers' heartbeats tell of an attempt: when it last got on, and which rank lags.
+class ProgressWatch {
+public:
+  explicit ProgressWatch(Job job) : job_(std::move(job)), hosts_(job_.hosts.size()) {}
+
+  // Whether it shows progress. Once any rank uses its progress file, output no longer counts.
+  bool hear(int index, const Vitals& vitals);
+
+  bool has_taken_a_step() const { return has_taken_a_step_; }
+  int64_t dropped_log_bytes() const;
+  const std::optional<SlowRank>& slow_rank() const { return slow_rank_; }
+
+private:
+  struct Lag {
+    RankPace at_start;  // Of the window.
+    RankPace now;
+    std::string host;
+    std::vector<double> ratios;  // To its peers, in the last windows; all too high.
+  };
+  void close_window();
+
+  Job job_;
+  std::vector<Vitals> hosts_;
+  bool uses_progress_files_ = false;
+  bool has_taken_a_step_ = false;
+  std::map<int, Lag> ranks_;
+  int ranks_with_full_window_ = 0;
+  std::optional<SlowRank> slow_rank_;
+};
+
+}  // namespace clusterctl

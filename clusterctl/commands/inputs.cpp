@@ -1,0 +1,57 @@
+#include "clusterctl/commands/inputs.hpp"
+
+#include "clusterctl/config/secrets.hpp"
+#include "clusterctl/config/signatures.hpp"
+#include "clusterctl/plan/program.hpp"
+#include "clusterctl/render/terminal.hpp"
+#include "common/os/files.hpp"
+
+namespace clusterctl {
+
+Briefing read_briefing(const JobRequest& request) {
+  Strings signature_files = request.signature_files;
+  // A job may be resumed from another machine, and can do without these.
+  std::erase_if(signature_files, [](const std::string& file) { return !is_file(file); });
+  return {read_secrets(request), load_signatures(signature_files)};
+}
+
+Task<std::optional<StartWeights>> open_weights(JobRequest& request) {
+  if (request.weights_source.empty()) co_return std::nullopt;
+  auto weights = co_await load_start_weights(
+      request.weights_source, +[](const std::string& news) { Console::messages().line(news); });
+  if (!weights) co_return weights;
+  const std::string& model =
+      request.trainer_options.try_emplace("--model", weights->model).first->second;
+  if (model != weights->model) {
+    throw InputError(compose("--weights: {} is a {}, but --model is {}", request.weights_source,
+                             weights->model, model),
+                     "leave --model out");
+  }
+  co_return weights;
+}
+
+Task<std::optional<Code>> open_workdir(JobRequest& request) {
+  if (request.workdir.empty()) co_return std::nullopt;
+  // A file of secrets often lies beside the code, and must not be stored on the hosts.
+  Code code = co_await take_snapshot(request.workdir, request.env_files);
+  request.snapshot = code.sha256;
+  for (const auto& name : files_wanted_in_workdir(request)) {
+    const SnapshotFile* file = code.find(name);
+    // It may also lie behind a link to a folder.
+    const SnapshotFile* top =
+        code.find(split(name.starts_with("./") ? name.substr(2) : name, '/').front());
+    if (file == nullptr && top == nullptr) {
+      const bool is_ignored = is_file(request.workdir + "/" + name);
+      throw InputError(compose("{} {} --workdir {}", name,
+                               is_ignored ? "is ignored in" : "is not in", request.workdir),
+                       is_ignored ? "take it out of .gitignore" : "give its path from that folder");
+    }
+    if (file != nullptr && name == request.program[0] && !file->executable && file->link.empty()) {
+      throw InputError(name + " is not executable",
+                       "run chmod +x on it, or put its interpreter before it");
+    }
+  }
+  co_return code;
+}
+
+}  // namespace clusterctl

@@ -1,0 +1,105 @@
+#include "clusterctl/commands/launching.hpp"
+#include "clusterctl/inventory/ranges.hpp"
+#include "clusterctl/jobs/check_data.hpp"
+#include "clusterctl/jobs/prove_network.hpp"
+#include "clusterctl/jobs/prove_spares.hpp"
+#include "clusterctl/jobs/survey.hpp"
+#include "clusterctl/plan/program.hpp"
+#include "clusterctl/plan/spares.hpp"
+#include "clusterctl/render/hosts.hpp"
+#include "clusterctl/workdir/transfer.hpp"
+
+namespace clusterctl {
+namespace {
+
+void require_fit_hosts(const Fleet& fleet, const Placement& placement, const Flags& flags) {
+  show_findings(Console::messages(), placement.in_the_way);
+  show_findings(Console::messages(), placement.reports);
+  const Strings unfit = unfit_hosts(placement, flags.dry_run);
+  if (unfit.empty()) return;
+  const std::string names = fold_names(unfit);
+  throw Error(compose("no job was started, because {} cannot run it", names),
+              unfit.size() == fleet.size()
+                  ? "mend what is listed above"
+                  : "mend what is listed above, or go on with -x " + shell_quote(names));
+}
+
+Task<> place_weights(Fleet& fleet, size_t first, JobRequest& request,
+                     const std::optional<StartWeights>& weights, bool dry_run) {
+  Variables& options = request.trainer_options;
+  if (weights && dry_run) {
+    options["--weights"] = usual_path_of(*weights);
+  } else if (weights) {
+    options["--weights"] =
+        co_await on_behalf_of(fleet.host(first).label, deliver(fleet, first, *weights));
+  } else if (!request.weights_source.empty()) {
+    co_await require_on_host(fleet, first, request.weights_source);
+    options["--weights"] = request.weights_source;
+  }
+}
+
+Task<Choice> place_code(Fleet& fleet, const Plan& plan, const Code& code, bool dry_run) {
+  Choice choice{"workdir",
+                compose("{}: {}, {}", plan.request.workdir,
+                        counted(std::ssize(code.snapshot.files), "file"), size_text(code.bytes()))};
+  if (dry_run) co_return choice;
+  std::vector<size_t> hosts;
+  for (const PlannedHost* member : plan.members()) hosts.push_back(member->host);
+  const int64_t sent = co_await deliver_code(fleet, code, hosts);
+  choice.reason = compose("sent {}, which the hosts lacked", size_text(sent));
+  co_return choice;
+}
+
+Choice describe_secrets(const Variables& secrets) {
+  Strings names;
+  Strings too_short;
+  for (const auto& [name, value] : secrets) {
+    names.push_back(name);
+    if (trim(value).size() < shortest_hidden_secret) too_short.push_back(name);
+  }
+  return {"secrets", join(names, ", "),
+          too_short.empty() ? "hidden in the logs"
+                            : "too short to hide in the logs: " + join(too_short, ", ")};
+}
+
+}  // namespace
+
+Task<Reports> survey_for(Fleet& fleet, const JobRequest& request, Deadline patience) {
+  for (Duration pause = 1s;; pause = std::min<Duration>(pause + 1s, 10s)) {
+    Reports reports = co_await survey(fleet, request.environment, wanted_on_hosts(request),
+                                      Afterwards::stay_connected);
+    const auto shortage =
+        Clock::now() < patience ? passing_shortage(reports, request) : std::nullopt;
+    if (!shortage) co_return reports;
+    if (pause == 1s) {
+      for (const auto& line : split("waiting for GPUs: " + *shortage, '\n')) show_notice(line);
+    }
+    co_await sleep_for(std::min(pause, std::chrono::ceil<Duration>(patience - Clock::now())));
+  }
+}
+
+Task<Plan> check_and_plan(Fleet& fleet, const Reports& reports, Placement placement,
+                          JobRequest request, const JobInputs& inputs, const Flags& flags) {
+  check_placement(placement);
+  // Listing the data may take minutes, so anything else that is wrong is told first.
+  if (request.trainer_options.contains("--data") && unfit_hosts(placement, flags.dry_run).empty()) {
+    co_await check_data(fleet, placement, request.trainer_options["--data"]);
+  }
+  require_fit_hosts(fleet, placement, flags);
+  Network network = co_await prove_network(fleet, placement, request.interfaces);
+  const Placement spares = co_await prove_spares(
+      fleet, placement, choose_spares(reports, placement, request), network, request);
+  co_await place_weights(fleet, placement.shares.front().host, request, inputs.weights,
+                         flags.dry_run);
+
+  Plan plan = make_plan(placement, network, request, spares);
+  if (inputs.code) {
+    Choice code = co_await place_code(fleet, plan, *inputs.code, flags.dry_run);
+    plan.choices.push_back(std::move(code));
+  }
+  if (!inputs.briefing.secrets.empty())
+    plan.choices.push_back(describe_secrets(inputs.briefing.secrets));
+  co_return plan;
+}
+
+}  // namespace clusterctl

@@ -1,0 +1,91 @@
+#include "clusterctl/config/job_file.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <numeric>
+#include <set>
+
+#include "clusterctl/config/text_file.hpp"
+#include "common/os/files.hpp"
+
+namespace clusterctl {
+namespace {
+
+using Kind = YamlNode::Kind;
+
+size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    size_t diagonal = row[0]++;
+    for (size_t i = 1; i < row.size(); ++i) {
+      const size_t replaced = std::exchange(diagonal, row[i]) + (letter == to[i - 1] ? 0 : 1);
+      row[i] = std::min({replaced, row[i] + 1, row[i - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+// A name without a value is a secret, as it is on the command line.
+void flatten_assignments(YamlNode& entry) {
+  entry.kind = Kind::list;
+  for (YamlNode& child : entry.children) {
+    if (child.kind > Kind::text)
+      child.refuse(child.key + " takes one value", "put quotes around it");
+    child.text = child.kind == Kind::text ? child.key + "=" + child.text : child.key;
+    child.kind = Kind::text;
+  }
+}
+
+void anchor_paths(YamlNode& node, const std::string& folder) {
+  for (YamlNode& child : node.children) anchor_paths(child, folder);
+  if (node.text.empty() || folder.empty()) return;
+  const std::string beside = std::filesystem::path(folder) / node.text;
+  if (is_file(beside) || is_folder(beside)) node.text = beside;
+}
+
+}  // namespace
+
+std::string nearest_word(std::string_view typed, const Strings& known) {
+  std::string nearest;
+  size_t least = std::max<size_t>(2, typed.size() / 3) + 1;
+  for (const auto& word : known) {
+    const bool is_part = typed.size() >= 4 && contains(word, typed);
+    const size_t distance =
+        std::min(edit_distance(typed.substr(0, 100), word), is_part ? 2 : least);
+    if (distance < least) {
+      least = distance;
+      nearest = word;
+    }
+  }
+  return nearest;
+}
+
+std::vector<YamlNode> read_job_file(const std::string& path, const Strings& flags) {
+  const Strings path_keys = {"hostfile", "ssh-config", "identity", "env",    "env-file",
+                             "workdir",  "signatures", "data",     "weights"};
+  YamlNode root = parse_yaml(read_typed_file(path), path);
+  if (root.kind != Kind::map && root.kind != Kind::nothing) {
+    root.refuse("this is not a list of flags", "write one on each line, like gpus: 16");
+  }
+  Strings keys = flags;
+  keys.emplace_back(program_key);
+  std::set<std::string> seen;
+  for (YamlNode& entry : root.children) {
+    std::string key = entry.key;
+    std::ranges::replace(key, '_', '-');
+    if (!contains(keys, key)) {
+      const std::string meant = nearest_word(lower(key), keys);
+      entry.refuse(compose("there is no flag called '{}'", entry.key),
+                   meant.empty() ? "clusterctl launch --help and train --help list the flags"
+                                 : compose("did you mean {}?", meant));
+    }
+    entry.key = key;
+    if (!seen.insert(key).second) entry.refuse(key + " is given twice", "keep one");
+    if (key == "setenv" && entry.kind == Kind::map) flatten_assignments(entry);
+    if (contains(path_keys, key)) anchor_paths(entry, parent_folder(path));
+  }
+  return std::move(root.children);
+}
+
+}  // namespace clusterctl

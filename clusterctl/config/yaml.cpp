@@ -1,0 +1,88 @@
+#include "clusterctl/config/yaml.hpp"
+
+#include <yaml-cpp/yaml.h>
+
+#include <set>
+
+namespace clusterctl {
+namespace {
+
+// Aliases can make a small file stand for a huge tree, or an endless one.
+constexpr int deepest = 8;
+constexpr int most_nodes = 100'000;
+
+class Converter {
+public:
+  explicit Converter(std::string file) : file_(std::move(file)) {}
+
+  YamlNode convert(const YAML::Node& node, const YAML::Mark& mark, int depth) {
+    YamlNode result{.place = compose("{}:{}", file_, std::max(0, mark.line) + 1)};
+    if (depth > deepest || ++nodes_ > most_nodes) {
+      result.refuse("this is nested too deeply, or repeated too often", "write it out plainly");
+    }
+    if (node.IsScalar()) {
+      result.kind = YamlNode::Kind::text;
+      result.text = node.Scalar();
+    } else if (node.IsSequence()) {
+      result.kind = YamlNode::Kind::list;
+      for (const auto& item : node)
+        result.children.push_back(convert(item, item.Mark(), depth + 1));
+    } else if (node.IsMap()) {
+      result.kind = YamlNode::Kind::map;
+      std::set<std::string> keys;
+      for (const auto& entry : node) {
+        YamlNode child = convert(entry.second, entry.first.Mark(), depth + 1);
+        child.key = entry.first.Scalar();
+        if (!keys.insert(child.key).second) child.refuse(child.key + " is given twice", "keep one");
+        result.children.push_back(std::move(child));
+      }
+    }
+    return result;
+  }
+
+private:
+  std::string file_;
+  int nodes_ = 0;
+};
+
+}  // namespace
+
+Strings YamlNode::texts() const {
+  if (kind == Kind::text) return {text};
+  Strings found;
+  for (const YamlNode& item : children) {
+    if (kind != Kind::list || item.kind != Kind::text) {
+      item.refuse(key + " takes a value or a list of values",
+                  "put quotes around a value that is empty or ~, or holds ': ' or brackets");
+    }
+    found.push_back(item.text);
+  }
+  if (kind == Kind::nothing) refuse(key + " has no value", "give it one, or remove the line");
+  return found;
+}
+
+bool YamlNode::as_switch() const {
+  if (contains(Strings{"true", "yes", "on"}, lower(text))) return true;
+  if (contains(Strings{"false", "no", "off"}, lower(text))) return false;
+  refuse(key + " is a switch", "give true or false");
+}
+
+YamlNode parse_yaml(std::string_view text, const std::string& file) {
+  try {
+    std::vector<YAML::Node> documents = YAML::LoadAll(std::string(text));
+    std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
+    if (documents.empty()) return {.place = file + ":1"};
+    if (documents.size() > 1) {
+      throw InputError(
+          compose("{}:{}: a second document begins", file, documents[1].Mark().line + 1),
+          "remove the --- before it");
+    }
+    return Converter(file).convert(documents[0], documents[0].Mark(), 0);
+  } catch (const YAML::Exception& error) {
+    throw InputError(
+        compose("{}:{}: {}", file, error.mark.line + 1, error.msg),
+        "indent with spaces, and put quotes around a value that holds ': ' or brackets");
+  }
+}
+
+}  // namespace clusterctl

@@ -1,0 +1,30 @@
+// YAML as a tree of text, each node with its line. No value is converted, so 1e-3 and 007 stay as
+// they were typed.
+#pragma once
+
+#include "common/text/error.hpp"
+#include "common/text/strings.hpp"
+
+namespace clusterctl {
+
+struct YamlNode {
+  enum class Kind { nothing, text, list, map };
+
+  Kind kind = Kind::nothing;
+  std::string place;  // "FILE:LINE", which for a map's entry is that of its key.
+  std::string key;    // Of a map's entry.
+  std::string text;
+  std::vector<YamlNode> children;
+
+  [[noreturn]] void refuse(const std::string& why, const std::string& fix) const {
+    throw InputError(place + ": " + why, fix);
+  }
+  // A text, or a list of them.
+  Strings texts() const;
+  bool as_switch() const;
+};
+
+// Throws InputError with the file and line.
+YamlNode parse_yaml(std::string_view text, const std::string& file);
+
+}  // namespace clusterctl
