@@ -30,6 +30,7 @@ dependencies:
   - openssh=10.5p1
   - python=3.12.15
   - pytest=9.1.1
+  - pytest-xdist=3.8.0
   - pytorch=2.13.0=cpu_mkl*
   - torchvision=0.28.0=cpu*
   - safetensors=0.8.0

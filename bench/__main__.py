@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import accuracy, comparisons, faults, real_data
+from bench import accuracy, comparisons, faults, real_data, recovery
 from tests.support.fleet import Fleet, why_no_fleet
 
 BENCHMARKS = {
@@ -19,6 +19,9 @@ BENCHMARKS = {
     "input": real_data.input_pipeline,
     "end-to-end": real_data.end_to_end,
     "listing": real_data.million_files,
+    "restart": recovery.crash_to_next_step,
+    "keeper": recovery.keeper_cost,
+    "soak": recovery.soak,
 }
 BY_NAME_ONLY = {"fashion": accuracy.from_scratch, "fine-tune": accuracy.feature_extraction}
 

@@ -58,7 +58,7 @@ def download(fleet: Fleet) -> Path:
     subprocess.run([*environment, BIN / "clusterctl", *plan], check=True, stdout=subprocess.DEVNULL)
     [file] = cache.rglob("*.safetensors")
     fleet.laptop.write(f".cache/{file.relative_to(cache)}", file.read_bytes())
-    return file
+    return Path(file)
 
 
 def head_trained_in_pytorch(weights: Path, data: Path, seed: int) -> float:

@@ -31,6 +31,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--steps", type=int, default=8)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--precision", choices=list(COMPUTE_TYPES), default="fp32")
+    parser.add_argument("--print-steps", action="store_true")
     arguments = parser.parse_args()
     if "LOCAL_RANK" not in os.environ:
         parser.error("start this with torchrun")
@@ -90,6 +91,8 @@ def time_steps(arguments: argparse.Namespace, device: torch.device) -> list[floa
         scaler.update()
         loss.item()  # Waits for the GPU.
         seconds.append(time.perf_counter() - start)
+        if arguments.print_steps and dist.get_rank() == 0:
+            print(f"step {len(seconds)} done", flush=True)
     return seconds
 
 

@@ -89,6 +89,6 @@ def check_250_hosts(fleet: Fleet, rounds: int) -> list[Row]:
     cold = [seconds_of(fleet, 0, "check")]
     warm = [seconds_of(fleet, 0, "check") for _ in range(rounds)]
     return [
-        Row("`check`, 250 hosts, first contact ", "s", cold, None, 60),
+        Row("`check`, 250 hosts, first contact", "s", cold, None, 60),
         Row("`check`, 250 hosts, agents in place", "s", warm, None, 20),
     ]

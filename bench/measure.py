@@ -18,7 +18,6 @@ LIMIT_SECONDS = 900
 class Run:
     seconds: float
     cpu_seconds: float  # With its children's.
-
     output: str
 
 
@@ -50,9 +49,9 @@ def peak_mb(fleet: Fleet, command: Sequence[object]) -> float:
     return int(output.split()[-1]) * 1024 / 1e6
 
 
-def in_turn[T](
-    rounds: int, ours: Callable[[], T], peer: Callable[[], T]
-) -> tuple[list[T], list[T]]:
+def in_turn[Ours, Peer](
+    rounds: int, ours: Callable[[], Ours], peer: Callable[[], Peer]
+) -> tuple[list[Ours], list[Peer]]:
     """Alternates the two, so that a busy moment costs both alike."""
     pairs = [(ours(), peer()) for _ in range(rounds)]
     return [pair[0] for pair in pairs], [pair[1] for pair in pairs]

@@ -64,6 +64,21 @@ def run(tmp_path):
         ("train --data d --weights hf:a/../b", "hf:timm/"),
         ("train --data d --weights hosts", "not a safetensors file"),
         ("train --data d --weights .", "is a folder"),
+        ("launch", "no program"),
+        ("launch python train.py", "put -- before"),
+        ("launch --max-restarts -1 -- true", "--max-restarts"),
+        ("launch --hang-timeout -5 -- true", "--hang-timeout"),
+        ("launch --max-log-size 0 -- true", "--max-log-size"),
+        ("launch --gpu-ids first -- true", "--gpu-ids"),
+        ("launch --setenv NEVER_SET -- true", "not set here"),
+        ("launch --env-file absent -- true", "absent"),
+        ("launch --env-file hosts -- true", "hosts:1:"),
+        ("launch --signatures hosts -- true", "hosts:1:"),
+        ("launch --workdir hosts -- true", "not a folder"),
+        ("launch --workdir . -- ./hosts", "not executable"),
+        ("launch --workdir . -- python train.py", "train.py is not in"),
+        ("launch --mpi-options=-v -- true", "without --mpi"),
+        ("clean --older-than -1", "--older-than"),
         ("stop --grace -1", "--grace"),
         ("resume --gpus 0", "number of ranks"),
         ("tail -n some", "number of lines"),
@@ -139,3 +154,29 @@ def test_the_demo_runs_and_leaves_nothing_behind(tmp_path):
     assert list(home.iterdir()) + list(scratch.iterdir()) == []
     running = subprocess.check_output("cat /proc/[0-9]*/cmdline 2>/dev/null || true", shell=True)
     assert bytes(scratch) not in running
+
+
+@pytest.mark.parametrize(
+    "line, words",
+    [
+        ("max-restart: 3", "did you mean max-restarts?"),
+        ("gpus: many", "--gpus"),
+        ("gpus: [1, 2]", "--gpus"),
+        ("hang-timeout: -1", "out of range"),
+        ("mpi: perhaps", "true or false"),
+        ("workdir:", "no value"),
+        ("name: again", "given twice"),
+        ("on-change: echo a: b", "quotes"),
+    ],
+)
+def test_a_slip_in_the_job_file_is_told_with_its_line(run, tmp_path, line, words):
+    (tmp_path / "clusterctl.yaml").write_text(f"name: nightly\n{line}\n")
+    result = run("launch", "--", "true")
+    assert result.returncode == 2
+    assert "clusterctl.yaml:2: " in result.stderr and words in result.stderr
+
+
+def test_train_takes_its_options_from_the_job_file_unless_they_are_contradicted(run, tmp_path):
+    (tmp_path / "clusterctl.yaml").write_text("synthetic: true\nepochs: 3\nlr: 1e-3\nprocs: 1\n")
+    command = json.loads(run("train", "--steps", "7", "--dry-run", "--json").stdout)["command"]
+    assert "--lr 1e-3 --" in command and "--steps 7" in command and "--epochs" not in command

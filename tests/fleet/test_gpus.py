@@ -6,19 +6,10 @@ import re
 import pytest
 
 from tests.support.fleet import findings
+from tests.support.gpus import report_of
 from tests.support.paths import DATA
 
 H100 = "nvidia-smi/aicr-8xh100.xml"
-
-
-def report_of(gpus, memory_mib=16384):
-    """A small nvidia-smi report, for tests that must run without the shared data."""
-    entries = "".join(
-        f"<gpu id='0:{n}'><product_name>Test GPU</product_name><uuid>GPU-{n}</uuid><fb_memory_usage>"
-        f"<total>{memory_mib} MiB</total><used>0 MiB</used></fb_memory_usage></gpu>"
-        for n in range(gpus)
-    )
-    return f"<nvidia_smi_log><driver_version>570.1</driver_version>{entries}</nvidia_smi_log>"
 
 
 def gpu_fleet(make_fleet, count, capture=H100):

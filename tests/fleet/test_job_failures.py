@@ -147,8 +147,8 @@ def test_a_shared_home_lists_each_job_and_line_once_and_damage_is_flagged(make_f
     program = fleet.use_program("echo I am $OMPI_COMM_WORLD_RANK")
     jobs = [fleet.run("train", *program, "--procs", 2, "--json").json["job"] for _ in range(3)]
     records = fleet[0].home / ".clusterctl/jobs"
-    next((records / jobs[2]).glob("host-1.*/record.json")).write_text('{"format":1,"jo')
-    for record in (records / jobs[0]).glob("*/record.json"):
+    next((records / jobs[2]).glob("*/host-1.*/record.json")).write_text('{"format":1,"jo')
+    for record in (records / jobs[0]).glob("*/*/record.json"):
         record.write_text("")
 
     listing = fleet.run("ps", "--json")

@@ -21,7 +21,7 @@ def test_four_hosts_train_while_tail_shows_the_loss_falling(make_fleet):
     tail = fleet.start("tail", "-n", "all", stdout=subprocess.PIPE, text=True)
     losses, states = [], []
     for line in tail.stdout:
-        if step := re.fullmatch(r"node01 rank 0 +\| +\d+ +\S+ +\S+ +(\S+) +\S+\n", line):
+        if step := re.fullmatch(r"node01 rank 0 +\| +\d+ +\S+ +\S+ +(\S+) +\S+( +\d+%){3}\n", line):
             losses.append(float(step[1]))
             states = states or [fleet.status()["state"]]
     assert tail.wait(30) == 0

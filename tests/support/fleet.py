@@ -10,6 +10,7 @@ Nothing here is joined to the real network: even the bridge is inside the laptop
 import functools
 import json
 import os
+import re
 import shutil
 import subprocess
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from tests.support.paths import BIN, PREFIX
 from tests.support.waiting import eventually
 
 SUBNET = "10.77.0"
+WITH_PYTHON = ("--env", PREFIX)
 # The smallest real training job.
 TINY = ("--synthetic", "--model", "resnet18", "--image-size", "32", "--classes", "10")
 ENDLESS = (
@@ -146,6 +148,10 @@ class Fleet:
         assert expect in (None, result.code), f"{result.out[-3000:]}\n{result.err}"
         return result
 
+    def launch(self, script, *flags, **options):
+        """Launches a shell script as every rank."""
+        return self.run("launch", *flags, "--", "sh", "-c", script, **options)
+
     def check(self, *arguments, expect=0, env=None):
         """{host name: its part of `check --json`}"""
         hosts = self.run("check", "--json", *arguments, expect=expect, env=env).json["hosts"]
@@ -167,6 +173,17 @@ class Fleet:
                 lambda host=host: not host.processes(), 20, f"{host.name}: {host.processes()}"
             )
             assert host.sudo(f"find /tmp /dev/shm -mindepth 1 -maxdepth 1 -uid {UID}") == ""
+
+
+def said_by_rank(output):
+    """{rank: its lines} of what `tail` or `launch` printed."""
+    said = {}
+    for ranks, text in re.findall(r"^\S+ ranks? (\S+) +\| (.*)$", output, re.M):
+        for span in ranks.split(","):
+            ends = [int(end) for end in span.split("-")]
+            for rank in range(ends[0], ends[-1] + 1):
+                said.setdefault(rank, []).append(text)
+    return dict(sorted(said.items()))
 
 
 def findings(host):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.machine import PATH, STATE, Machine
+from tests.support.machine import PATH, STATE, UID, Machine
 from tests.support.paths import DATA, PREFIX
 from tests.support.waiting import eventually
 
@@ -65,6 +65,16 @@ class Host(Machine):
         (self.state / "host_key").unlink()
         self.host_key = make_key(self.state / "host_key", kind)
         self.start_sshd()
+
+    def add_user(self, name):
+        """Another user, whom the same key lets in, with the same PATH."""
+        self.sudo(f"install -d -o {UID + 1} /var/{name}")
+        with (self.state / "passwd").open("a") as passwd:
+            passwd.write(f"{name}:x:{UID + 1}:{UID + 1}::/var/{name}:/bin/sh\n")
+
+    def power_off(self):
+        """Ends every process at once, for good."""
+        self.destroy()
 
     def replay_gpus(self, capture):
         """Gives the host an nvidia-smi that prints a capture from the shared data, or that text."""

@@ -9,3 +9,4 @@ BIN = Path(os.environ.get("CLUSTERCTL_BIN", ROOT / "build/bin")).resolve()
 HELPERS = BIN.parent / "tests"
 PREFIX = Path(sys.prefix).resolve()
 DATA = ROOT.parent / "shared/data"
+OPEN_MPI_4 = ROOT / ".conda/openmpi4"

@@ -114,8 +114,9 @@ def by_pillow(content):
     return image.convert("RGB")
 
 
-def crop_drawn_for(folder, number, content, side):
-    left, top, width, height, flip = map(int, (folder / f"{number}.JPEG.box").read_text().split())
+def crop_drawn_for(folder, number, content, side, grid=1):
+    *box, flip = map(int, (folder / f"{number}.JPEG.box").read_text().split())
+    left, top, width, height = (length // grid * grid for length in box)
     image = functional.resized_crop(by_pillow(content), top, left, height, width, [side, side])
     return np.array(functional.hflip(image) if flip else image)
 
@@ -140,10 +141,11 @@ def test_a_crop_decoded_alone_is_the_crop_of_the_whole(tmp_path, seed):
 
 
 def test_a_large_jpeg_is_shrunk_while_it_is_decoded_and_looks_the_same(tmp_path):
-    # The crop moves by up to a pixel of the result. Two unrelated crops differ by about 50.
+    # The crop moves onto the grid of the shrunk picture. Two unrelated crops differ by about 50.
     contents = [encoded(photo((1001, 803)), "JPEG")] * 12
     for number, actual in enumerate(probe(tmp_path, contents, seed=1, side=64)):
-        assert abs(actual - crop_drawn_for(tmp_path, number, contents[0], 64)).mean() < 10
+        crops = [crop_drawn_for(tmp_path, number, contents[0], 64, grid) for grid in (2, 4, 8)]
+        assert min(abs(actual - crop).mean() for crop in crops) < 4
 
 
 def test_a_jpeg_that_lacks_only_its_end_marker_is_read(tmp_path):

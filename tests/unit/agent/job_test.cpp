@@ -32,14 +32,13 @@ public:
 
 TEST_F(ThreeHosts, SucceedsOnlyOnceEveryHostIsClean) {
   start();
-  EXPECT_THAT(actions(), ElementsAre(Action::start_mpirun, Action::record_status));
+  EXPECT_THAT(actions(), ElementsAre(Action::start_ranks));
   for (int i = 0; i < 3; ++i)
     machine.hear({.news = News::rank_ended, .index = i, .rank_end = {.rank = i}});
   EXPECT_THAT(actions(), ElementsAre(Action::end_ranks));
-  EXPECT_EQ(machine.status().state, JobState::running);
+  EXPECT_EQ(machine.state(), JobState::running);
   all_report(News::ranks_gone);
-  EXPECT_EQ(machine.status().state, JobState::succeeded);
-  EXPECT_FALSE(machine.status().cause);
+  EXPECT_EQ(machine.state(), JobState::succeeded);
 }
 
 TEST_F(ThreeHosts, TheCrashIsBlamedInWhateverOrderTheNewsArrives) {
@@ -54,7 +53,7 @@ TEST_F(ThreeHosts, TheCrashIsBlamedInWhateverOrderTheNewsArrives) {
     start();
     for (const int i : order) machine.hear(news[i]);
     all_report(News::ranks_gone);
-    const Cause cause = machine.status().cause.value();
+    const Cause cause = machine.verdict().cause;
     EXPECT_EQ(std::tuple(cause.host, cause.rank, cause.signal), std::tuple("b", 1, "SIGSEGV"));
   } while (std::ranges::next_permutation(order).found);
 }
@@ -65,8 +64,7 @@ TEST_F(ThreeHosts, WhatDiesAfterAStopIsInnocent) {
   machine.hear({.news = News::rank_ended, .index = 0, .rank_end = {.exit_code = 75}});
   machine.lose_keeper(1, "gone");
   machine.expire_ending();
-  EXPECT_EQ(machine.status().state, JobState::stopped);
-  EXPECT_FALSE(machine.status().cause);
+  EXPECT_EQ(machine.state(), JobState::stopped);
 }
 
 TEST_F(ThreeHosts, AKeeperThatNeverComesEndsTheJobBeforeAnyRank) {
@@ -74,7 +72,7 @@ TEST_F(ThreeHosts, AKeeperThatNeverComesEndsTheJobBeforeAnyRank) {
   machine.expire_joining();
   EXPECT_THAT(actions(), ElementsAre(Action::end_ranks));
   for (const int i : {0, 2}) machine.hear({.news = News::ranks_gone, .index = i});
-  EXPECT_EQ(machine.status().cause.value().host, "b");
+  EXPECT_EQ(machine.verdict().cause.host, "b");
 }
 
 TEST_F(ThreeHosts, TimeLimitsSpareARunningJobAndNameALateHost) {
@@ -87,7 +85,7 @@ TEST_F(ThreeHosts, TimeLimitsSpareARunningJobAndNameALateHost) {
   EXPECT_FALSE(machine.is_ending());
   late.expire_starting();
   late.expire_ending();
-  EXPECT_EQ(late.status().cause.value().host, "c");
+  EXPECT_EQ(late.verdict().cause.host, "c");
 }
 
 TEST(Hook, KeepsOnlyTheDaemonsOwnArguments) {
