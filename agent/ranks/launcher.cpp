@@ -8,6 +8,8 @@ namespace clusterctl {
 
 Launcher::Launcher(const Seat& seat, Variables variables, LogWriter& log)
     : seat_(seat), variables_(std::move(variables)), log_(log), scratch_({seat.scratch.files}) {
+  // mpirun warns of this whenever our hook starts before it has looked, which harms nothing.
+  log_.mute("failed in parent with errno=Permission denied");
   // mpirun finds these on PATH, so its command line is the same wherever the agent lies.
   for (const auto name : {hook_program, rank_program}) {
     const std::string link = compose("{}/{}", scratch_.path(), name);

@@ -1,7 +1,5 @@
 #include "agent/ranks/rank.hpp"
 
-#include <unistd.h>
-
 #include <cstring>
 
 #include "agent/evidence/activity.hpp"
@@ -25,8 +23,6 @@ Rank::Rank(int number, Command command, const StartKeeper& start, const std::str
 Task<ExitStatus> Rank::wait() {
   const ExitStatus status = co_await child_->wait();
   is_running_ = false;
-  // LLVM's and Intel's OpenMP leave this behind whenever a process does not return from main.
-  ::unlink(compose("/dev/shm/__KMP_REGISTERED_LIB_{}_{}", child_->pid(), ::getuid()).c_str());
   co_return status;
 }
 

@@ -1,5 +1,7 @@
 #include "agent/ranks/warden.hpp"
 
+#include <unistd.h>
+
 #include <csignal>
 
 #include "agent/ranks/descendants.hpp"
@@ -10,6 +12,14 @@
 
 namespace clusterctl {
 namespace {
+
+// LLVM's and Intel's OpenMP leave one behind whenever a process does not return from main.
+void remove_openmp_leftovers() {
+  for (const auto& path : glob_paths(compose("/dev/shm/__KMP_REGISTERED_LIB_*_{}", ::getuid()))) {
+    const Strings parts = split(path, '_');
+    if (!is_folder("/proc/" + parts[parts.size() - 2])) ::unlink(path.c_str());
+  }
+}
 
 Task<> run_keeper(Fd& starter, const std::string& job_id) {
   // Not in $TMPDIR, which may be shared between hosts, or too long for the path of a socket.
@@ -22,6 +32,7 @@ Task<> run_keeper(Fd& starter, const std::string& job_id) {
   starter = Fd();
   co_await keeper.wait();
   co_await outlive_descendants(SIGKILL, 30s);
+  remove_openmp_leftovers();
 }
 
 }  // namespace

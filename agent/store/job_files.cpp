@@ -30,6 +30,7 @@ void add(JobFiles& list, JobFile file) {
   const FileFacts facts = examine_file(file.path);
   file.bytes = facts.bytes;
   file.modified_us = facts.modified_us;
+  file.inode = facts.inode;
   if (file.bytes >= 0) list.files.push_back(std::move(file));
 }
 

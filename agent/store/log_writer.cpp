@@ -62,6 +62,7 @@ void LogWriter::append(const Strings& lines) {
                                             counted(lost_lines_, "line")));
   }
   for (const auto& line : lines) {
+    if (!muted_.empty() && contains(line, muted_)) continue;
     bytes += encode_log_line(now_us, line);
     remember(now_us, line);
   }

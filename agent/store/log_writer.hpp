@@ -19,6 +19,8 @@ public:
   // Waits briefly for output that an ended program left in the pipe.
   Task<> catch_up();
   void note(const std::string& line);
+  // From now on, lines that hold this text are dropped.
+  void mute(std::string text) { muted_ = std::move(text); }
 
   // The program's last lines, shortened, without those that came long before the very last.
   Strings last_lines() const;
@@ -35,6 +37,7 @@ private:
   LogFile file_;
   Redactor redactor_;
   LineSplitter splitter_;
+  std::string muted_;
   Deadline last_output_;
   int64_t lost_lines_ = 0;
   int64_t new_lines_ = 0;

@@ -8,7 +8,12 @@ namespace clusterctl {
 namespace {
 
 // Long enough for a lost SYN to be sent twice more.
-constexpr Duration probe_limit = 3500ms;
+constexpr Duration least_probe_limit = 3500ms;
+
+// A large fleet's probes all come at once, and slow each other.
+Duration probe_limit_for(size_t probes) {
+  return std::min<Duration>(least_probe_limit + Duration(2 * probes), 20s);
+}
 
 class Prover {
 public:
@@ -44,6 +49,7 @@ private:
 
   Task<> probe_from(size_t from, const Network& network, std::vector<BrokenPath>& broken) {
     const auto peers = peers_to_probe(from, listeners_.size());
+    const Duration probe_limit = probe_limit_for(peers.size() * listeners_.size());
     ProbePeers request{.source_address = network.ends[from].ip, .timeout_ms = probe_limit.count()};
     for (const size_t peer : peers) {
       request.targets.push_back(listeners_[peer]);

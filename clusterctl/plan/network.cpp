@@ -13,7 +13,8 @@ namespace {
 // Each one that fails costs a probe's time limit.
 constexpr size_t most_candidates = 6;
 // A full mesh of a thousand hosts would overflow their neighbour tables.
-constexpr size_t most_peers = 63;
+constexpr size_t largest_mesh = 64;
+constexpr size_t most_peers = 16;
 
 using Attachments = std::vector<std::vector<Attachment>>;
 
@@ -117,7 +118,7 @@ std::vector<Network> candidate_networks(const Reports& hosts, const Strings& all
 std::vector<size_t> peers_to_probe(size_t from, size_t hosts) {
   // Every daemon and keeper must reach the first host, and rings go through the neighbours.
   std::set<size_t> peers = {0, (from + hosts - 1) % hosts};
-  const size_t stride = (hosts - 2) / most_peers + 1;
+  const size_t stride = hosts <= largest_mesh ? 1 : (hosts - 2) / most_peers + 1;
   for (size_t step = 1; step < hosts; step += stride) peers.insert((from + step) % hosts);
   peers.erase(from);
   return {peers.begin(), peers.end()};

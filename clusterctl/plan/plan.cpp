@@ -59,6 +59,8 @@ HostSpec spec_for(const Share& share, const HostFacts& facts, const Attachment& 
     spec.variables.insert({{"PYTHONUNBUFFERED", "1"},
                            {"PYTHONFAULTHANDLER", "1"},  // A traceback even at a crash.
                            {"TORCH_NCCL_ASYNC_ERROR_HANDLING", "1"}});
+    // Without this, each of Accelerate's CPU ranks would train alone.
+    if (share.gpus.empty()) spec.variables.try_emplace("ACCELERATE_USE_CPU", "true");
   }
   return spec;
 }

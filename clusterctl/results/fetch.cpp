@@ -187,12 +187,12 @@ private:
     std::ranges::stable_sort(outputs, std::greater<>(),
                              [](const HeldFile& held) { return held.file.modified_us; });
     std::map<std::string, HeldFile> by_name;
-    std::set<std::tuple<std::string, int64_t, int64_t>> seen;
+    std::set<std::tuple<std::string, int64_t, int64_t, uint64_t>> seen;
     for (const HeldFile& held : outputs) {
       const JobFile& file = held.file;
       if (!is_inner_path(file.name)) {
         pass_over(held, Error("its name leads out of the folder"));
-      } else if (seen.emplace(file.name, file.bytes, file.modified_us).second &&
+      } else if (seen.emplace(file.name, file.bytes, file.modified_us, file.inode).second &&
                  !by_name.emplace("files/" + file.name, held).second) {
         by_name.emplace(compose("files-{}/{}", fleet_.host(held.host).label, file.name), held);
       }

@@ -42,6 +42,7 @@ struct JobFile {
   std::string path;
   int64_t bytes = 0;
   int64_t modified_us = 0;
+  uint64_t inode = 0;
   int64_t offset = 0;  // Where a later part of a log begins.
   std::string name;    // Of an output of the user's program: a relative path.
 };

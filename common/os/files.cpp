@@ -121,7 +121,7 @@ FileFacts examine_file(const std::string& path) {
   struct stat info{};
   if (::stat(path.c_str(), &info) != 0) return {};
   return {S_ISREG(info.st_mode) ? info.st_size : -1,
-          info.st_mtim.tv_sec * 1'000'000 + info.st_mtim.tv_nsec / 1000};
+          info.st_mtim.tv_sec * 1'000'000 + info.st_mtim.tv_nsec / 1000, info.st_ino};
 }
 
 std::string parent_folder(const std::string& path) {

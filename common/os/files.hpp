@@ -56,6 +56,7 @@ bool is_executable(const std::string& path);
 struct FileFacts {
   int64_t bytes = -1;  // Unless it is a regular file.
   int64_t modified_us = 0;
+  uint64_t inode = 0;
 };
 FileFacts examine_file(const std::string& path);
 

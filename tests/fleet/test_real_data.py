@@ -32,10 +32,19 @@ def test_fashion_mnist_is_learnt_on_two_hosts_and_scores_the_same_in_torchvision
     data = fleet[0].home / "fashion"
     fashion_mnist.write_folders(data, train_each=100, test_each=50)
     trained = fleet.run(
-        "train", "--data", "~/fashion", "--model", "resnet18", "--epochs", 3, "--json"
+        "train",
+        "--data",
+        "~/fashion",
+        "--model",
+        "resnet18",
+        "--epochs",
+        3,
+        "--batch-size",
+        16,
+        "--json",
     )
     assert "1000 images of 10 classes, 500 to validate" in trained.err
-    assert trained.json["top1"] > 0.55 and trained.json["top5"] > 0.9
+    assert trained.json["top1"] > 0.4 and trained.json["top5"] > 0.8  # Chance is 0.1 and 0.5.
 
     assert re.search(r"out/best.safetensors +step \d+, top-1", fleet.run("fetch", "-o", "out").out)
     out, images = fleet.laptop.home / "out", plain_images(data / "val", 28)

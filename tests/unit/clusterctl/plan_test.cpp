@@ -186,7 +186,7 @@ TEST(Network, ALargeJobProbesABoundedSetWithTheFirstHostAndBothNeighbours) {
   EXPECT_THAT(peers_to_probe(0, 1), IsEmpty());
   EXPECT_EQ(peers_to_probe(7, 64).size(), 63U);
   EXPECT_THAT(peers_to_probe(500, 1000),
-              AllOf(testing::SizeIs(testing::Le(65U)), testing::IsSupersetOf({0U, 499U, 501U})));
+              AllOf(testing::SizeIs(testing::Le(18U)), testing::IsSupersetOf({0U, 499U, 501U})));
 }
 
 TEST(Findings, TheOddHostIsNamedAndAMixedLabIsLeftInPeace) {
