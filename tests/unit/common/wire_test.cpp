@@ -1,6 +1,8 @@
 #include <gtest/gtest.h>
 
-#include "common/model/requests.hpp"
+#include <nlohmann/json.hpp>
+
+#include "common/model/code_requests.hpp"
 #include "common/os/files.hpp"
 #include "common/wire/frame.hpp"
 
@@ -43,35 +45,31 @@ TEST(Codec, RefusesWhatIsNotThatValue) {
   EXPECT_THROW(Codec<JobRecord>::decode(R"({"status":{"state":"dancing"}})"), Error);
 }
 
-// Users keep these records, so this sample must open whole in every later release.
+// Users keep these files, so each sample must open whole in every later release: whatever it holds
+// must still be there, by the same name, when the opened value is written again.
+template <class Stored>
+Stored expect_opens_whole(const std::string& sample) {
+  const std::string text = read_file("tests/samples/" + sample).value();
+  const auto opened = Codec<Stored>::decode(text);
+  const auto kept = nlohmann::json::parse(Codec<Stored>::encode(opened)).flatten();
+  const auto stored = nlohmann::json::parse(text).flatten();
+  for (const auto& [path, value] : stored.items()) {
+    EXPECT_EQ(kept.value(path, nlohmann::json()), value) << path;
+  }
+  return opened;
+}
+
 TEST(Codec, OpensAJobRecordOfFormat1) {
-  const auto record =
-      Codec<JobRecord>::decode(read_file("tests/samples/job-record-1.json").value());
-  EXPECT_EQ(record.format, 1);
-  EXPECT_EQ(record.index, 1);
-  EXPECT_EQ(record.job.id, "261225-051755-ec2c");
-  EXPECT_EQ(record.job.name, "nightly");
-  EXPECT_EQ(record.job.created_us, 1798175875000000);
-  EXPECT_EQ(record.job.command.at(1), "--synthetic");
-  EXPECT_EQ(record.job.hosts.at(1).name, "node02");
+  const auto record = expect_opens_whole<JobRecord>("job-record-1.json");
+  EXPECT_EQ(record.job.run(), "261225-051755-ec2c/attempt-1");
   EXPECT_EQ(record.job.ranks(), 3);
-  EXPECT_EQ(record.job.attempt, 1);
-  const JobRequest& request = record.job.request;
-  EXPECT_EQ(std::tuple(request.procs, request.environment, request.name, request.recipe,
-                       request.weights_source),
-            std::tuple(3, "conda:train", "nightly", "standard", "hf:a/b"));
-  EXPECT_EQ(std::tuple(request.interfaces.at(0), request.variables.at("NCCL_DEBUG"),
-                       request.mpi_options.at(0), request.trainer_options.at("--weights")),
-            std::tuple("eth0", "INFO", "-v", "~/w"));
   EXPECT_EQ(record.status.state, JobState::failed);
-  EXPECT_EQ(record.status.ended_us, 1798175893000000);
-  const Cause cause = record.status.cause.value();
-  EXPECT_EQ(std::tuple(cause.host, cause.rank, cause.exit_code, cause.message, cause.fix),
-            std::tuple("node02", 2, 1, "rank 2 exited with status 1: no room", "make some"));
-  const RankEnd& failed = record.rank_ends.at(0);
-  EXPECT_EQ(std::tuple(failed.rank, failed.exit_code), std::tuple(2, 1));
-  EXPECT_EQ(record.rank_ends.at(1).signal, "SIGTERM");
-  EXPECT_TRUE(record.rank_ends.at(1).asked);
+}
+
+TEST(Codec, OpensASnapshotOfFormat1) {
+  const auto snapshot = expect_opens_whole<Snapshot>("snapshot-1.json");
+  EXPECT_TRUE(snapshot.files.at(0).executable);
+  EXPECT_EQ(snapshot.files.at(1).link, "/mnt/data");
 }
 
 }  // namespace
