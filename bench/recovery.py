@@ -69,7 +69,7 @@ def torchrun_restart(fleet: Fleet, threads: int) -> float:
             host.start(*command, env=variables, stdout=log, stderr=subprocess.STDOUT)
 
     def first_steps() -> int:
-        return output.read_text().count("step 1 done")
+        return int(output.read_text().count("step 1 done"))
 
     eventually(lambda: first_steps() == 1, 120)
     time.sleep(2)
