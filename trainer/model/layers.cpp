@@ -9,6 +9,7 @@
 
 #include <cmath>
 
+#include "trainer/model/cpu_convolution.hpp"
 #include "trainer/model/fused_norm.hpp"
 
 namespace clusterctl::trainer {
@@ -22,6 +23,7 @@ at::Tensor Convolution::operator()(const at::Tensor& input) const {
                       bias.defined() ? bias.to(type) : bias)
         .permute({0, 3, 1, 2});
   }
+  if (suits_cpu_convolution(*this, input)) return cpu_convolution(*this, input);
   return at::conv2d(input, weight.to(type), bias.defined() ? bias.to(type) : bias, {stride, stride},
                     {padding, padding});
 }
