@@ -66,6 +66,8 @@ def torchrun_restart(fleet: Fleet, threads: int) -> float:
             command += ["--max-restarts=3", "--rdzv-backend=c10d", f"--local-addr={host.address}"]
             command += [f"--rdzv-endpoint={fleet[0].name}", str(PEER), *MODEL, "--print-steps"]
             variables = {"GLOO_SOCKET_IFNAME": "eth0", "OMP_NUM_THREADS": str(threads)}
+            # With one store for all attempts, a restart can read stale addresses and fail again.
+            variables["TORCH_DISABLE_SHARE_RDZV_TCP_STORE"] = "1"
             host.start(*command, env=variables, stdout=log, stderr=subprocess.STDOUT)
 
     def first_steps() -> int:
