@@ -136,13 +136,13 @@ def test_a_dynamic_loss_scale_falls_until_the_gradients_fit(tmp_path):
 
 def test_the_largest_batch_follows_the_memory_that_is_left():
     sizes = []
-    for mebibytes in (2500, 3000):
+    for mebibytes in (2500, 3500):
         job = ["--model", "squeezenet1_1", "--batch-size", "max", "--steps", 1]
         result = run(["prlimit", f"--as={mebibytes << 20}", *trainer_command(*job)])
         assert result.returncode == 0, result.stderr
         sizes.append(int(re.search(r"batch (\d+) a rank \(the largest", result.stdout)[1]))
-    # An image takes about 30 MB.
-    assert 8 <= sizes[1] - sizes[0] <= 17
+    # Three quarters of 1,000 MiB, at about 16 MiB an image; each size is rounded down to 8s.
+    assert 32 <= sizes[1] - sizes[0] <= 64
 
 
 def test_it_runs_with_nothing_activated_and_loads_no_cuda():
