@@ -24,7 +24,7 @@ assert world.rank == int(os.environ["RANK"])
 print(world.rank, "of", world.size, "sum", world.allreduce(world.rank + 1), MPI.get_vendor()[1][0])
 """
 ACCELERATE = """
-import torch
+import time, torch
 from accelerate import Accelerator
 accelerator = Accelerator()
 torch.manual_seed(accelerator.process_index)
@@ -34,6 +34,8 @@ accelerator.backward(model(torch.randn(8, 4)).square().mean())
 optimiser.step()
 weights = accelerator.gather(accelerator.unwrap_model(model).weight.detach())
 print(accelerator.process_index, "of", len(weights), "equal", bool((weights == weights[0]).all()))
+accelerator.end_training()
+time.sleep(1)  # Gloo aborts if its threads still hold a tensor when Python exits.
 """
 
 
