@@ -6,6 +6,7 @@ usage: ddp_losses.py DATA WEIGHTS BATCH_SIZE BATCHES_A_STEP
 import itertools
 import json
 import sys
+import time
 
 import torch
 import torch.distributed as dist
@@ -43,3 +44,4 @@ dist.all_reduce(losses)
 if dist.get_rank() == 0:
     print(json.dumps(losses.tolist()))
 dist.destroy_process_group()
+time.sleep(1)  # Gloo aborts if its threads still hold a tensor when Python exits.
