@@ -17,9 +17,13 @@ def test_logits_gradients_and_statistics_match(tmp_path, model):
     torch.manual_seed(1)
     network = torchvision.models.get_model(model, num_classes=10).double()
     with torch.no_grad():  # Away from 0 and 1, where a swapped or unused tensor would not show.
-        for value in network.state_dict().values():
+        for name, value in network.state_dict().items():
             if value.dim() == 1:
                 value.uniform_(0.1, 0.6)
+            # Positive biases add up along the shortcuts until no ReLU clips. The next BatchNorm
+            # then cancels them, and their gradient is nothing but rounding.
+            if name.endswith(".bias"):
+                value[::2].neg_()
     batch = {
         "images": torch.randn(3, 3, 47, 47, dtype=torch.float64),
         "labels": torch.tensor([1, 9, 4]),
@@ -42,4 +46,5 @@ def test_logits_gradients_and_statistics_match(tmp_path, model):
         assert actual.keys() == expected.keys()
         for name, wanted in expected.items():
             size = wanted.double().norm()
-            assert size > 0 and (actual[name] - wanted).double().norm() <= 1e-8 * size, (mode, name)
+            assert size > 1e-6, f"{mode}: {name} is too near to rounding to compare"
+            assert (actual[name] - wanted).double().norm() <= 1e-8 * size, (mode, name)
