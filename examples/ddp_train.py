@@ -6,6 +6,7 @@ clusterctl launch --procs 3 --workdir . --max-restarts 2 -- python ddp_train.py 
 
 import argparse
 import os
+import time
 from pathlib import Path
 
 import torch
@@ -60,6 +61,7 @@ def main() -> None:
             torch.save({"step": step, "weights": network.state_dict()}, draft)
             draft.replace(arguments.checkpoint)
     dist.destroy_process_group()
+    time.sleep(1)  # Gloo aborts if its threads still hold a tensor when Python exits.
 
 
 if __name__ == "__main__":

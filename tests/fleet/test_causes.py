@@ -38,13 +38,10 @@ def cause_of(fleet, fault, *flags):
 
 def test_an_exception_is_shown_with_its_traceback_and_its_victims_are_not(make_fleet):
     fleet = make_fleet(3)
-    cause = cause_of(fleet, "load(step)")
-    assert (cause["host"], cause["rank"]) == ("node02", 1)
-    # Gloo sometimes aborts a process that exits without destroying its group.
-    assert (cause["exit_code"], cause["signal"], cause["message"]) in [
-        (1, None, "rank 1 exited with status 1: KeyError: 'label'"),
-        (None, "SIGABRT", "rank 1 was killed by SIGABRT: KeyError: 'label'"),
-    ]
+    # Gloo aborts if its threads still hold a tensor when Python exits.
+    cause = cause_of(fleet, "time.sleep(1); load(step)")
+    assert (cause["host"], cause["rank"], cause["exit_code"]) == ("node02", 1, 1)
+    assert cause["message"] == "rank 1 exited with status 1: KeyError: 'label'"
     assert "line 5, in load" in fleet.run("status", expect=1).out
     assert "by peer" in fleet.run("tail", "--rank", "0,2").out
 
