@@ -52,8 +52,8 @@ add_folder(clusterctl/runs PUBLIC common_tools)
 add_folder(clusterctl/sweep PUBLIC clusterctl_runs clusterctl_config)
 add_folder(clusterctl/help PUBLIC common_text)
 add_folder(clusterctl/commands PRIVATE CLI11::CLI11 clusterctl_help
-  PUBLIC clusterctl_channels clusterctl_render clusterctl_weights clusterctl_workdir clusterctl_shell clusterctl_bootstrap
-  clusterctl_image clusterctl_sweep)
+  PUBLIC clusterctl_channels clusterctl_render clusterctl_weights clusterctl_workdir
+  clusterctl_shell clusterctl_bootstrap clusterctl_image clusterctl_sweep)
 foreach(folder commands sweep)
   target_compile_definitions(clusterctl_${folder} PRIVATE CLUSTERCTL_VERSION="${PROJECT_VERSION}")
 endforeach()

@@ -18,8 +18,9 @@ add_folder(trainer/optim PUBLIC trainer_torch)
 
 # Each of MPI and NCCL has a file that stands in its place when the build lacks it.
 add_library(trainer_collective STATIC
-  collective/bucket_layout.cpp collective/cpu_collective.cpp collective/failure.cpp
-  collective/gradient_buckets.cpp collective/pulse.cpp collective/timeline.cpp collective/watchdog.cpp)
+  collective/bucket_layout.cpp collective/call_queue.cpp collective/cpu_collective.cpp
+  collective/failure.cpp collective/gradient_buckets.cpp collective/pulse.cpp collective/timeline.cpp
+  collective/watchdog.cpp)
 target_link_libraries(trainer_collective PUBLIC clusterctl_settings trainer_torch Threads::Threads)
 if(CLUSTERCTL_MPI)
   set(MPI_CXX_SKIP_MPICXX ON)

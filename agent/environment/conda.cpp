@@ -27,10 +27,16 @@ std::string conda_named_by(Variables variables) {
   return {};
 }
 
+// Many users set conda up only for interactive shells.
+Task<Variables> variables_that_know_conda() {
+  Variables own = all_variables();
+  if (!conda_named_by(own).empty()) co_return own;
+  co_return co_await interactive_variables();
+}
+
 // Empty when neither our shell nor an interactive one knows a conda that answers.
 Task<Strings> ask_conda(Duration limit) {
-  Variables variables = all_variables();
-  if (conda_named_by(variables).empty()) variables = co_await interactive_variables();
+  const Variables variables = co_await variables_that_know_conda();
   const std::string tool = conda_named_by(variables);
   if (tool.empty()) co_return Strings();
   const Command list{.arguments = {tool, "env", "list", "--json"}, .variables = variables};
@@ -79,8 +85,7 @@ bool is_conda_environment(const std::string& folder) {
 }
 
 Task<std::string> find_conda_tool() {
-  Variables variables = all_variables();
-  if (conda_named_by(variables).empty()) variables = co_await interactive_variables();
+  Variables variables = co_await variables_that_know_conda();
   for (const auto& root : usual_roots()) variables["PATH"] += ":" + root + "/bin";
   co_return conda_named_by(variables);
 }

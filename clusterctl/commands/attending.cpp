@@ -1,4 +1,5 @@
 #include "clusterctl/commands/attending.hpp"
+#include "clusterctl/render/chores_json.hpp"
 
 namespace clusterctl {
 namespace {
@@ -19,6 +20,20 @@ Task<bool> attend(Task<> work, NoteBoard& notes, std::function<std::string()> pr
   const bool has_finished = co_await ends_before(interrupted(), std::move(work));
   show_passing_line("");
   notes.show();
+  co_return has_finished;
+}
+
+Task<bool> attend_copies(Task<> work, NoteBoard& notes, const std::vector<HostCopy>& copies,
+                         const Flags& flags, bool is_push) {
+  const std::function<std::string()> progress = [&copies, start = Clock::now()] {
+    return copy_progress(copies, std::chrono::duration<double>(Clock::now() - start).count());
+  };
+  const bool has_finished = co_await attend(std::move(work), notes, progress);
+  if (flags.json) {
+    Console::results().write(copies_json(copies, flags.dry_run));
+  } else {
+    show_copies(copies, is_push, flags.dry_run);
+  }
   co_return has_finished;
 }
 

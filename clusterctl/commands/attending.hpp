@@ -1,6 +1,7 @@
 #pragma once
 
 #include "clusterctl/commands/commands.hpp"
+#include "clusterctl/render/copies.hpp"
 #include "clusterctl/render/outcomes.hpp"
 
 namespace clusterctl {
@@ -8,6 +9,10 @@ namespace clusterctl {
 // Runs `work`, and meanwhile shows hosts' notes and, on a terminal, a line of progress. False if
 // Ctrl-C cancelled it.
 Task<bool> attend(Task<> work, NoteBoard& notes, std::function<std::string()> progress);
+
+// The same for work that fills `copies`, which it then shows.
+Task<bool> attend_copies(Task<> work, NoteBoard& notes, const std::vector<HostCopy>& copies,
+                         const Flags& flags, bool is_push);
 
 // Sums up the failures of results that each have an `outcome`.
 template <class Results>

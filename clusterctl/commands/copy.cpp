@@ -1,8 +1,6 @@
 #include "clusterctl/copy/copy.hpp"
 
 #include "clusterctl/commands/attending.hpp"
-#include "clusterctl/render/chores_json.hpp"
-#include "clusterctl/render/copies.hpp"
 #include "common/os/files.hpp"
 
 namespace clusterctl {
@@ -47,17 +45,9 @@ Task<int> run_copy(Fleet& fleet, const Flags& flags) {
   }
 
   std::vector<HostCopy> copies;
-  const std::function<std::string()> progress = [&copies, start = Clock::now()] {
-    return copy_progress(copies, std::chrono::duration<double>(Clock::now() - start).count());
-  };
   Task<> work =
       is_push ? push(fleet, std::move(*source), order, copies) : pull(fleet, order, copies);
-  const bool has_finished = co_await attend(std::move(work), notes, progress);
-  if (flags.json) {
-    Console::results().write(copies_json(copies, flags.dry_run));
-  } else {
-    show_copies(copies, is_push, flags.dry_run);
-  }
+  const bool has_finished = co_await attend_copies(std::move(work), notes, copies, flags, is_push);
   if (!has_finished) show_notice("the same command goes on from here");
   co_return conclude(copies, has_finished);
 }

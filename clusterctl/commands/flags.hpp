@@ -4,7 +4,6 @@
 #include "clusterctl/commands/cloud_flags.hpp"
 #include "clusterctl/fleet/options.hpp"
 #include "clusterctl/inventory/selection.hpp"
-#include "clusterctl/plan/choice.hpp"
 
 namespace clusterctl {
 

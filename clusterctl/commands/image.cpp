@@ -1,8 +1,6 @@
 // image build, test and push.
 #include "clusterctl/commands/attending.hpp"
 #include "clusterctl/image/to_hosts.hpp"
-#include "clusterctl/render/chores_json.hpp"
-#include "clusterctl/render/copies.hpp"
 #include "clusterctl/render/json_parts.hpp"
 #include "clusterctl/sweep/own_command.hpp"
 #include "common/os/files.hpp"
@@ -93,17 +91,10 @@ Task<int> run_image_push(const Flags& flags) {
   }
   Fleet fleet(select_hosts(flags.hosts), flags.fleet);
   std::vector<HostCopy> copies;
-  const std::function<std::string()> progress = [&copies, start = Clock::now()] {
-    return copy_progress(copies, std::chrono::duration<double>(Clock::now() - start).count());
-  };
   NoteBoard none;
+  Task<> work = send_image(fleet, order.image, !flags.chore.direct, copies);
   const bool has_finished =
-      co_await attend(send_image(fleet, order.image, !flags.chore.direct, copies), none, progress);
-  if (flags.json) {
-    Console::results().write(copies_json(copies, false));
-  } else {
-    show_copies(copies, true, false);
-  }
+      co_await attend_copies(std::move(work), none, copies, flags, /*is_push=*/true);
   co_return conclude(copies, has_finished);
 }
 

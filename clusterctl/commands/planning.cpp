@@ -9,6 +9,7 @@
 #include "clusterctl/jobs/prove_spares.hpp"
 #include "clusterctl/jobs/survey.hpp"
 #include "clusterctl/jobs/weigh_network.hpp"
+#include "clusterctl/plan/choice.hpp"
 #include "clusterctl/plan/program.hpp"
 #include "clusterctl/plan/spares.hpp"
 #include "clusterctl/render/findings.hpp"

@@ -4,6 +4,7 @@
 #include "clusterctl/commands/flags.hpp"
 #include "clusterctl/commands/inputs.hpp"
 #include "clusterctl/jobs/view.hpp"
+#include "clusterctl/plan/choice.hpp"
 
 namespace clusterctl {
 

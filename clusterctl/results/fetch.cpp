@@ -244,7 +244,9 @@ void claim_output_folder(const std::string& folder, const std::string& job_id,
     throw InputError(compose("cannot make {}: {}", folder, error.message()),
                      "name another folder with -o");
   }
-  write_result(marker, status_json);
+  DraftFile file(marker, DraftFile::by_umask);
+  file.append(status_json);
+  file.commit();
 }
 
 Task<Fetched> fetch_results(Fleet& fleet, const Holdings& holdings, std::string folder) {

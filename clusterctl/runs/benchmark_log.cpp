@@ -1,6 +1,5 @@
 #include "clusterctl/runs/benchmark_log.hpp"
 
-#include "clusterctl/runs/summary.hpp"
 #include "common/model/median.hpp"
 #include "common/text/timestamp.hpp"
 #include "common/wire/reflect.hpp"

@@ -5,6 +5,7 @@
 #include <cerrno>
 
 #include "common/async/sockets.hpp"
+#include "common/async/thread.hpp"
 
 namespace clusterctl {
 namespace {
@@ -13,10 +14,20 @@ namespace {
 // that leads nowhere.
 constexpr Duration head_start = 300ms;
 
-struct Lookup {
+std::vector<Endpoint> resolve(const std::string& name, int port, int family) {
+  const addrinfo hints{.ai_family = family, .ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (const int error = ::getaddrinfo(name.c_str(), std::to_string(port).c_str(), &hints, &found)) {
+    throw Unreachable(SshFault::name_lookup,
+                      compose("its name was not found ({})", ::gai_strerror(error)));
+  }
   std::vector<Endpoint> endpoints;
-  int error = 0;
-};
+  for (const addrinfo* entry = found; entry != nullptr; entry = entry->ai_next) {
+    endpoints.emplace_back(entry->ai_addr);
+  }
+  ::freeaddrinfo(found);
+  return endpoints;
+}
 
 Task<std::vector<Endpoint>> look_up(const SshSettings& settings) {
   if (const auto numeric = Endpoint::parse(settings.hostname, settings.port)) {
@@ -25,24 +36,12 @@ Task<std::vector<Endpoint>> look_up(const SshSettings& settings) {
   const int family = settings.address_family == "inet"    ? AF_INET
                      : settings.address_family == "inet6" ? AF_INET6
                                                           : AF_UNSPEC;
-  const auto lookup = std::make_shared<Lookup>();
   // A thread for each name, so that one slow look-up holds up no other.
-  std::function<void()> work = [lookup, family, name = settings.hostname, port = settings.port] {
-    const addrinfo hints{.ai_family = family, .ai_socktype = SOCK_STREAM};
-    addrinfo* found = nullptr;
-    lookup->error = ::getaddrinfo(name.c_str(), std::to_string(port).c_str(), &hints, &found);
-    if (lookup->error != 0) return;
-    for (const addrinfo* entry = found; entry != nullptr; entry = entry->ai_next) {
-      lookup->endpoints.emplace_back(entry->ai_addr);
-    }
-    ::freeaddrinfo(found);
+  const std::function<std::vector<Endpoint>()> work = [family, name = settings.hostname,
+                                                       port = settings.port] {
+    return resolve(name, port, family);
   };
-  co_await run_blocking(std::move(work));
-  if (lookup->endpoints.empty()) {
-    throw Unreachable(SshFault::name_lookup,
-                      compose("its name was not found ({})", ::gai_strerror(lookup->error)));
-  }
-  co_return lookup->endpoints;
+  co_return co_await on_a_thread(work);
 }
 
 struct Attempts {

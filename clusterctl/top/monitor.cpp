@@ -28,10 +28,9 @@ Task<> Monitor::keep_sampling(Duration period) {
 FleetLoad Monitor::snapshot() {
   has_news_ = false;
   std::vector<Sighting> sightings;
-  Strings names;
+  const Strings names = fleet_.labels();
   for (size_t i = 0; i < hosts_.size(); ++i) {
-    names.push_back(hosts_[i].name);
-    for (const RecordView& view : records_[i]) sightings.push_back({i, names.back(), view});
+    for (const RecordView& view : records_[i]) sightings.push_back({i, names[i], view});
   }
   FleetLoad load{hosts_, view_jobs(sightings, names)};
   std::erase_if(load.jobs, [](const JobView& job) { return has_ended(job.status.state); });

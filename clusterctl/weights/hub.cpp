@@ -102,7 +102,8 @@ void check_answer(const Captured& run, const std::string& name, const std::strin
 
 Task<std::string> fetch_from_hub(std::string name, void (*announce)(const std::string&)) {
   const HubModel model = parse_name(name);
-  const std::string folder = compose("{}/{}", cache_folder("weights"), model.repository);
+  const std::string cache = cache_folder("weights");
+  const std::string folder = compose("{}/{}", cache, model.repository);
   const std::string path = compose("{}/{}.safetensors", folder, model.revision);
   if (is_file(path)) co_return path;
 
@@ -112,7 +113,7 @@ Task<std::string> fetch_from_hub(std::string name, void (*announce)(const std::s
   url += compose("/{}/resolve/{}/model.safetensors", model.repository, model.revision);
   announce("downloading " + name);
 
-  const TemporaryFolder scratch({cache_folder("weights")});
+  const TemporaryFolder scratch({cache});
   const Captured run = co_await run_curl(url, scratch.path());
   check_answer(run, name, url);
 

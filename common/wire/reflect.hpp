@@ -5,6 +5,7 @@
 #include <boost/pfr/core.hpp>
 #include <boost/pfr/core_name.hpp>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "common/model/enum_name.hpp"
 #include "common/text/error.hpp"
@@ -77,9 +78,15 @@ void assign(T& value, const Json& json) {
   } else if constexpr (requires { typename T::mapped_type; }) {
     if (!json.is_object()) throw Error("expected an object");
     for (const auto& [name, item] : json.items()) assign(value[name], item);
-  } else {
+  } else if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
     // The library would cast it, whether it fits or not.
-    if (std::is_integral_v<T> && json.is_number_float()) throw Error("expected a whole number");
+    if (!json.is_number_integer()) throw Error("expected a whole number");
+    if (json.is_number_unsigned() ? !std::in_range<T>(json.get<uint64_t>())
+                                  : !std::in_range<T>(json.get<int64_t>())) {
+      throw Error(dump_json(json) + " is out of range");
+    }
+    json.get_to(value);
+  } else {
     json.get_to(value);
   }
 }

@@ -1,18 +1,14 @@
-// One thread makes every MPI call, MPI_Init included. Exchanges then progress while the caller
-// computes, and the caller can give up on a call that never returns.
+// One thread makes every MPI call, MPI_Init included, so exchanges progress while the caller
+// computes.
 #include <mpi.h>
 
 #include <algorithm>
 #include <array>
-#include <condition_variable>
 #include <cstdlib>
-#include <deque>
-#include <exception>
-#include <functional>
-#include <mutex>
 #include <new>
 #include <thread>
 
+#include "trainer/collective/call_queue.hpp"
 #include "trainer/collective/pulse.hpp"
 #include "trainer/collective/timeline.hpp"
 #include "trainer/collective/world.hpp"
@@ -123,36 +119,6 @@ void sum_by_host(const Layout& layout, std::span<float> values, Timeline* timeli
   end_phase(spread_inside_host);
 }
 
-// Shared with the thread, which outlives the world if a call hangs.
-struct CallQueue {
-  std::mutex mutex;
-  std::condition_variable changed;
-  std::deque<std::function<void()>> calls;  // The first is running.
-  std::exception_ptr failure;
-  bool closed = false;
-  Layout layout;
-
-  void serve() {
-    std::unique_lock lock(mutex);
-    while (!failure) {
-      changed.wait(lock, [this] { return closed || !calls.empty(); });
-      if (closed) return;
-      const std::function<void()> call = calls.front();
-      lock.unlock();
-      std::exception_ptr thrown;
-      try {
-        call();
-      } catch (...) {
-        thrown = std::current_exception();
-      }
-      lock.lock();
-      failure = thrown;
-      calls.pop_front();
-      changed.notify_all();
-    }
-  }
-};
-
 class MpiWorld final : public World {
 public:
   explicit MpiWorld(Seconds timeout) : timeout_(timeout) {
@@ -161,28 +127,21 @@ public:
     // Without this, a lost connection is not returned as an error: Open MPI aborts the job in this
     // rank's name, which hides the rank that died.
     setenv("OMPI_MCA_mpi_ft_enable", "1", /*overwrite=*/0);
-    std::thread([queue = queue_] { queue->serve(); }).detach();
-    start([queue = queue_] {
+    calls_.start([layout = layout_] {
       int provided = 0;
       check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided), "MPI_Init");
       MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-      queue->layout = discover_layout();
+      *layout = discover_layout();
     });
     wait();
   }
 
-  ~MpiWorld() override {
-    const std::lock_guard lock(queue_->mutex);
-    queue_->closed = true;
-    queue_->changed.notify_all();
-  }
-
-  int rank() const override { return queue_->layout.rank; }
-  int size() const override { return queue_->layout.size; }
-  Seat seat() const override { return queue_->layout.seat; }
+  int rank() const override { return layout_->rank; }
+  int size() const override { return layout_->size; }
+  Seat seat() const override { return layout_->seat; }
 
   void start_sum(std::span<float> values, SumOptions options) override {
-    start([layout = queue_->layout, values, options = std::move(options)] {
+    calls_.start([layout = *layout_, values, options = std::move(options)] {
       sleep_until_all_arrive();
       const Timeline::Moment begin = Timeline::on_host();
       if (options.hierarchical) {
@@ -196,11 +155,11 @@ public:
   }
 
   void start_broadcast(std::span<std::byte> bytes, int from) override {
-    start([bytes, from] { broadcast_among(MPI_COMM_WORLD, bytes, from); });
+    calls_.start([bytes, from] { broadcast_among(MPI_COMM_WORLD, bytes, from); });
   }
 
   void start_gather(std::span<std::byte> all) override {
-    start([all, part = static_cast<int>(all.size() / size())] {
+    calls_.start([all, part = static_cast<int>(all.size() / size())] {
       sleep_until_all_arrive();
       check(MPI_Allgather(MPI_IN_PLACE, 0, MPI_BYTE, all.data(), part, MPI_BYTE, MPI_COMM_WORLD),
             "MPI_Allgather");
@@ -209,26 +168,19 @@ public:
 
   void wait() override {
     const WaitingForPeers waiting;
-    std::unique_lock lock(queue_->mutex);
-    const auto finished = [this] { return queue_->failure || queue_->calls.empty(); };
-    if (!queue_->changed.wait_for(lock, timeout_, finished)) throw peers_timed_out("MPI", timeout_);
-    if (queue_->failure) std::rethrow_exception(queue_->failure);
+    if (!calls_.wait(timeout_)) throw peers_timed_out("MPI", timeout_);
   }
 
   void leave() override {
-    start([] { check(MPI_Finalize(), "MPI_Finalize"); });
+    calls_.start([] { check(MPI_Finalize(), "MPI_Finalize"); });
     wait();
   }
 
 private:
-  void start(std::function<void()> call) {
-    const std::lock_guard lock(queue_->mutex);
-    queue_->calls.push_back(std::move(call));
-    queue_->changed.notify_all();
-  }
-
   Seconds timeout_;
-  std::shared_ptr<CallQueue> queue_ = std::make_shared<CallQueue>();
+  // Shared with the call that fills it, which may hang.
+  std::shared_ptr<Layout> layout_ = std::make_shared<Layout>();
+  CallQueue calls_;
 };
 
 }  // namespace

@@ -1,22 +1,7 @@
-// In a build without MPI the world is this process, and every exchange is already complete.
-#include "trainer/collective/world.hpp"
+// In a build without MPI the world is this process.
+#include "trainer/collective/lone_world.hpp"
 
 namespace clusterctl::trainer {
-namespace {
-
-class LoneWorld final : public World {
-public:
-  int rank() const override { return 0; }
-  int size() const override { return 1; }
-  Seat seat() const override { return {}; }
-  void start_sum(std::span<float> /*values*/, SumOptions /*options*/) override {}
-  void start_broadcast(std::span<std::byte> /*bytes*/, int /*from*/) override {}
-  void start_gather(std::span<std::byte> /*all*/) override {}
-  void wait() override {}
-  void leave() override {}
-};
-
-}  // namespace
 
 std::unique_ptr<World> join_world(Seconds /*timeout*/) {
   return std::make_unique<LoneWorld>();

@@ -1,7 +1,6 @@
 // What goes into each place of each batch.
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <limits>

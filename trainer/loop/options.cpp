@@ -16,7 +16,6 @@ namespace {
 
 // What the launcher decides, and users of `clusterctl train` do not pass on.
 constexpr std::array launcher_options{
-
     TrainerOption{"--device", "NAME", "cpu or cuda (default: cpu)", TrainerValue::choice, 0, 0,
                   "cpu|cuda"},
     TrainerOption{"--world-size", "N", "refuse to run with any other number of ranks",
@@ -71,6 +70,11 @@ public:
     return given;
   }
 
+  template <typename Enum>
+  std::optional<Enum> choice(std::string_view name) const {
+    return enum_named<Enum>(text(name).value_or(""));
+  }
+
   // Nothing when it is absent, or is a word such as "max".
   template <typename Number>
   std::optional<Number> number(std::string_view name) const {
@@ -97,19 +101,6 @@ Length length_of(const Given& given, bool on_gpu) {
   return on_gpu ? Length{LengthUnit::epochs, 5} : Length{LengthUnit::seconds, 60};
 }
 
-Decay decay_named(std::string_view name) {
-  if (name == "poly") return Decay::poly;
-  if (name == "steps") return Decay::steps;
-  if (name == "cosine") return Decay::cosine;
-  if (name == "linear_cosine") return Decay::linear_cosine;
-  return Decay::none;
-}
-
-Precision precision_named(std::string_view name) {
-  if (name == "fp16") return Precision::fp16;
-  return name == "bf16" ? Precision::bf16 : Precision::fp32;
-}
-
 }  // namespace
 
 Options parse_options(std::span<const std::string_view> arguments) {
@@ -120,7 +111,7 @@ Options parse_options(std::span<const std::string_view> arguments) {
   }
   const bool on_gpu = given.text("--device") == "cuda";
   const Precision precision =
-      precision_named(given.text("--precision").value_or(on_gpu ? "fp16" : "fp32"));
+      given.choice<Precision>("--precision").value_or(on_gpu ? Precision::fp16 : Precision::fp32);
   const double larc_eta = given.number<double>("--larc-eta").value_or(0.013);
   const double bucket_mib = given.number<double>("--fusion-threshold").value_or(16);
 
@@ -135,7 +126,7 @@ Options parse_options(std::span<const std::string_view> arguments) {
       .passes_per_step = given.number<std::int64_t>("--accumulate").value_or(1),
       .image_size = given.number<std::int64_t>("--image-size"),
       .classes = given.number<std::int64_t>("--classes").value_or(1000),
-      .augmentation = enum_named<Augmentation>(given.text("--augment").value_or("")),
+      .augmentation = given.choice<Augmentation>("--augment"),
       .shuffle = !given.has("--no-shuffle"),
       .data_threads = given.number<int>("--data-threads"),
       .most_bad_percent = given.number<double>("--max-bad-images").value_or(10),
@@ -144,7 +135,7 @@ Options parse_options(std::span<const std::string_view> arguments) {
       .length = length_of(given, on_gpu),
       .label_smoothing = given.number<double>("--label-smoothing").value_or(0),
       .peak_rate = given.number<double>("--lr"),
-      .decay = decay_named(given.text("--lr-decay").value_or("poly")),
+      .decay = given.choice<Decay>("--lr-decay").value_or(Decay::poly),
       .warmup_epochs = given.number<double>("--warmup-epochs").value_or(0),
       .warmup_rate = given.number<double>("--warmup-lr").value_or(0.001),
       .momentum = given.number<double>("--momentum").value_or(0.9),
@@ -201,11 +192,6 @@ std::string usage() {
   std::ranges::for_each(launcher_options, describe);
   std::ranges::for_each(trainer_options, describe);
   return text.str();
-}
-
-std::string_view name_of(Precision precision) {
-  if (precision == Precision::fp16) return "fp16";
-  return precision == Precision::bf16 ? "bf16" : "fp32";
 }
 
 }  // namespace clusterctl::trainer

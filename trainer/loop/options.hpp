@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -16,6 +17,10 @@ inline constexpr std::int64_t imagenet_side = 224;
 enum class DeviceKind { cpu, cuda };
 enum class Precision { fp32, bf16, fp16 };
 enum class LengthUnit { steps, epochs, seconds };
+
+constexpr auto enum_names(Precision) {
+  return std::to_array<std::string_view>({"fp32", "bf16", "fp16"});
+}
 
 struct Length {
   LengthUnit unit = LengthUnit::steps;
@@ -75,6 +80,5 @@ Options parse_options(std::span<const std::string_view> arguments);
 void check_shapes(const Options& options, std::int64_t batch_size, std::int64_t image_size);
 
 std::string usage();
-std::string_view name_of(Precision precision);
 
 }  // namespace clusterctl::trainer

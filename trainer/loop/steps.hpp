@@ -1,9 +1,9 @@
 #pragma once
 
+#include "trainer/checkpoint/saver.hpp"
 #include "trainer/data/loader.hpp"
 #include "trainer/loop/data_set.hpp"
 #include "trainer/loop/replica.hpp"
-#include "trainer/loop/saver.hpp"
 
 namespace clusterctl::trainer {
 

@@ -5,9 +5,9 @@
 
 namespace clusterctl::trainer {
 
-// Makes LibTorch keep the memory of large CPU tensors for later ones. Every step asks for as
-// much again, and malloc would return them to the kernel, to be faulted in and
-// zeroed page by page. Call it before the first tensor is made.
+// Makes LibTorch keep the memory of large CPU tensors for later ones. Every step asks for as much
+// again, and malloc would return them to the kernel, to be faulted in and zeroed page by page.
+// Call it before the first tensor is made.
 void reuse_freed_tensor_memory();
 
 // How much more memory than before the tensors held at their peak during `work`. What is kept for

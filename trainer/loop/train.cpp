@@ -82,8 +82,7 @@ void print_start_lines(const Run& run) {
   if (run.data != nullptr) {
     line << "\ndata: " << run.data->train().size() << " images of "
          << run.data->train().classes().size() << " classes, " << run.data->validation().size()
-         << " for validation; augmentation: "
-         << clusterctl::name_of(run.data->treatment().augmentation);
+         << " for validation; augmentation: " << name_of(run.data->treatment().augmentation);
   }
   say(line.str());
 }
@@ -127,9 +126,14 @@ void train(const Options& options) {
       device.is_cpu() ? connect_cpus(*world)
                       : connect_gpus(*world, device, timeout, options.hierarchical);
   const auto data = options.data_folder ? std::make_unique<DataSet>(options, *world) : nullptr;
-  const auto saver = options.log_folder ? std::make_unique<Saver>(options, *world) : nullptr;
+  std::unique_ptr<Saver> saver;
   std::optional<Checkpoint> checkpoint;
-  if (saver) checkpoint = recover_checkpoint(*world, *options.log_folder, saver->run());
+  if (options.log_folder) {
+    // Its patience ends before that of the ranks that wait for this one.
+    saver = std::make_unique<Saver>(
+        SaverSettings{*options.log_folder, options.clear_log, timeout / 2}, *world);
+    checkpoint = recover_checkpoint(*world, *options.log_folder, saver->run());
+  }
   const Position position = checkpoint ? checkpoint->position : Position();
 
   const std::int64_t classes = data ? std::ssize(data->train().classes()) : options.classes;

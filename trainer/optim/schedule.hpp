@@ -1,10 +1,16 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <string_view>
 
 namespace clusterctl::trainer {
 
 enum class Decay { none, poly, steps, cosine, linear_cosine };
+
+constexpr auto enum_names(Decay) {
+  return std::to_array<std::string_view>({"none", "poly", "steps", "cosine", "linear_cosine"});
+}
 
 // The learning rate rises linearly from `warmup_rate` to `peak_rate`, and then decays.
 struct Schedule {

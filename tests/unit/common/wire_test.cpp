@@ -41,6 +41,13 @@ TEST(Codec, IgnoresUnknownFieldsAndDefaultsAbsentOnes) {
   EXPECT_EQ(request.most, 0);
 }
 
+TEST(Codec, RefusesANumberThatDoesNotFit) {
+  EXPECT_EQ(Codec<ListJobs>::decode(R"({"most":2147483647})").most, 2147483647);
+  for (const std::string number : {"2147483648", "-2147483649", "18446744073709551615", "true"}) {
+    EXPECT_THROW(Codec<ListJobs>::decode(R"({"most":)" + number + "}"), Error) << number;
+  }
+}
+
 TEST(Codec, RefusesWhatIsNotThatValue) {
   for (const std::string& text : {std::string("{"), std::string("[]"),
                                   std::string(R"({"most":"1"})"), std::string(100000, '[')}) {

@@ -1,11 +1,17 @@
 // Keeps our threads busy, for ThreadSanitizer to watch.
+#include <ATen/ops/full.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
 
 #include "common/async/group.hpp"
 #include "common/folders/image_folder.hpp"
+#include "common/folders/log_folder.hpp"
 #include "tests/support/tree.hpp"
+#include "trainer/checkpoint/pending_file.hpp"
+#include "trainer/checkpoint/saver.hpp"
+#include "trainer/collective/call_queue.hpp"
+#include "trainer/collective/lone_world.hpp"
 #include "trainer/collective/watchdog.hpp"
 #include "trainer/data/loader.hpp"
 
@@ -58,6 +64,57 @@ TEST(Threads, OfALoaderFillEachPlaceOfEachBatchInOrder) {
       ASSERT_EQ(batch.images.data_ptr<uint8_t>()[place * 12], number);
     }
   }
+}
+
+TEST(Threads, OfACallQueueKeepTheOrderAndStopAtAFailure) {
+  CallQueue queue;
+  int done = 0;
+  for (int call = 0; call < 1000; ++call) {
+    queue.start([&done, call] { EXPECT_EQ(done++, call); });
+    if (call % 7 != 0) continue;
+    ASSERT_TRUE(queue.wait(60s));
+    ASSERT_EQ(done, call + 1);
+  }
+  queue.start([] { throw Failure("a peer is gone"); });
+  queue.start([&done] { ++done; });
+  EXPECT_THROW(std::ignore = queue.wait(60s), Failure);
+  EXPECT_EQ(done, 1000);
+}
+
+TEST(Threads, OfACallQueueAreLeftBehindWhenACallHangs) {
+  std::promise<void> release;
+  const auto ended = std::make_shared<std::promise<void>>();
+  const std::future<void> end = ended->get_future();
+  {
+    CallQueue queue;
+    std::promise<void> begun;
+    queue.start([&begun, ended, released = release.get_future().share()] {
+      begun.set_value();
+      released.wait();
+      ended->set_value();
+    });
+    begun.get_future().wait();
+    EXPECT_FALSE(queue.wait(10ms));
+  }
+  release.set_value();
+  EXPECT_EQ(end.wait_for(60s), std::future_status::ready);
+}
+
+TEST(Threads, OfASaverWriteTheLastCheckpointWhateverTheyLeftOut) {
+  constexpr int64_t last_step = 200;
+  const Tree tree({});
+  LoneWorld world;
+  Saver saver({.log_folder = tree.path(), .patience = 60s}, world);
+  for (int64_t step = 1; step <= last_step; ++step) {
+    saver.start(step, /*needed=*/step % 20 == 0, [step] {
+      return Snapshot{{.step = step}, {{"weight", at::full({4}, step, at::kFloat)}}};
+    });
+  }
+  ASSERT_EQ(saver.finish(), 1);
+  const auto generations = list_generations(copy_folder(tree.path(), saver.run(), 0));
+  ASSERT_EQ(generations.size(), 2);
+  const std::string content = read_whole_file(generations.front().path / weights_name);
+  EXPECT_EQ(tensor_of(parse_safetensors(content).tensors.at("weight"))[3].item<float>(), last_step);
 }
 
 void keep_arming() {

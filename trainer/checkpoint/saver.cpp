@@ -1,4 +1,4 @@
-#include "trainer/loop/saver.hpp"
+#include "trainer/checkpoint/saver.hpp"
 
 #include <algorithm>
 #include <ctime>
@@ -8,18 +8,18 @@
 
 namespace clusterctl::trainer {
 
-Saver::Saver(const Options& options, World& world)
-    : world_(world), patience_(options.collective_timeout_seconds / 2) {
+Saver::Saver(const SaverSettings& settings, World& world)
+    : world_(world), patience_(settings.patience) {
   const Seat seat = world.seat();
-  const std::filesystem::path folder = *options.log_folder;
+  const std::filesystem::path& folder = settings.log_folder;
   const bool writes = seat.leads_host() && seat.host < checkpoint_copies;
   if (writes) claim_copy(folder, seat.host);
 
   // This meeting also shows that no other job holds a copy.
   const auto runs = seat.leads_host() ? list_runs(folder) : std::vector<std::int64_t>();
   run_ = std::ranges::max(world.from_each_rank(runs.empty() ? 0 : runs.front()));
-  if (options.clear_log && seat.leads_host()) clear_log_folder(folder);
-  if (options.clear_log || run_ == 0) {
+  if (settings.clear_log && seat.leads_host()) clear_log_folder(folder);
+  if (settings.clear_log || run_ == 0) {
     // And this one, that every host has finished clearing.
     run_ = world.from_each_rank(std::max<std::int64_t>(run_ + 1, std::time(nullptr))).front();
   }

@@ -7,16 +7,21 @@
 
 #include "trainer/checkpoint/copy.hpp"
 #include "trainer/collective/world.hpp"
-#include "trainer/loop/options.hpp"
 
 namespace clusterctl::trainer {
+
+struct SaverSettings {
+  std::filesystem::path log_folder;
+  bool clear_log = false;
+  Seconds patience{};  // For one write.
+};
 
 // Writes checkpoints in the background, on one rank of each of the first three hosts. Every rank
 // makes the same calls.
 class Saver {
 public:
-  // Claims the log folder, and clears it if the options say so.
-  Saver(const Options& options, World& world);
+  // Claims the log folder, and clears it if the settings say so.
+  Saver(const SaverSettings& settings, World& world);
 
   // The newest that any host knows, or else a new one.
   std::int64_t run() const { return run_; }
