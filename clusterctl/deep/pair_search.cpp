@@ -44,12 +44,14 @@ std::vector<PairSearch::Pair> PairSearch::tournament_round(size_t round) const {
 std::vector<PairSearch::Pair> PairSearch::retrial_round() {
   std::vector<size_t> good;
   std::vector<size_t> suspects;
-  // Beside the upper quartile, since hosts that met only slow partners may hold the median down.
-  auto sorted = best_;
-  std::ranges::sort(sorted);
-  const double bound = sorted.empty() ? 0 : slow_share * sorted[sorted.size() * 3 / 4].value_or(0);
+  if (!yardstick_) {
+    // The upper quartile, since hosts that met only slow partners may hold the median down.
+    auto sorted = best_;
+    std::ranges::sort(sorted);
+    yardstick_ = sorted.empty() ? 0 : sorted[sorted.size() * 3 / 4].value_or(0);
+  }
   for (size_t host = 0; host < best_.size(); ++host) {
-    const bool is_good = best_[host] > bound && !is_slow(host);
+    const bool is_good = best_[host] > slow_share * *yardstick_;
     if (is_good) good.push_back(host);
     if (!is_good && retrials_[host] < retrials_each) suspects.push_back(host);
   }
@@ -79,7 +81,8 @@ double PairSearch::usual() const {
   for (const auto& best : best_) {
     if (best > 0) rates.push_back(*best);
   }
-  const double median = upper_median(rates);
+  double median = upper_median(rates);
+  if (yardstick_ > 0) median = std::min(median, *yardstick_);
   return control_rates_.empty() ? median : std::min(median, upper_median(control_rates_));
 }
 

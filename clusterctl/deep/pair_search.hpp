@@ -23,7 +23,7 @@ public:
   void record(Pair pair, double rate);
 
   std::optional<double> best_of(size_t host) const { return best_[host]; }
-  // The median of the hosts' best, or what good hosts reached last if that is less.
+  // The median of the hosts' best, or less if good hosts reached less before or during retrials.
   double usual() const;
   bool is_slow(size_t host) const;
 
@@ -35,6 +35,9 @@ private:
   std::vector<int> retrials_;
   size_t first_rounds_;
   size_t round_ = 0;
+  // From the first rounds alone. Fewer pairs share the network in a retrial, and their higher rates
+  // would make every host that was not among them look slow.
+  std::optional<double> yardstick_;
   std::optional<Pair> control_;
   std::vector<double> control_rates_;
 };

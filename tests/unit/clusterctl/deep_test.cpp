@@ -61,6 +61,26 @@ TEST(PairSearch, ACrowdedUplinkThatClearsAccusesNobody) {
       IsEmpty());
 }
 
+TEST(PairSearch, QuietRetrialsOnASharedUplinkAccuseNobodyElse) {
+  std::mt19937 random(4);
+  std::uniform_real_distribution<double> noise(0.8, 1.2);
+  for (int trial = 0; trial < 300; ++trial) {
+    const size_t hosts = 8 + random() % 24;
+    const size_t slow = random() % hosts;
+    PairSearch searcher(hosts, false);
+    for (auto round = searcher.next_round(); !round.empty(); round = searcher.next_round()) {
+      const double share = 100.0 / static_cast<double>(round.size());
+      for (const auto& pair : round) {
+        const bool is_held_back = pair.first == slow || pair.second == slow;
+        searcher.record(pair, noise(random) * (is_held_back ? 1 : share));
+      }
+    }
+    for (size_t host = 0; host < hosts; ++host) {
+      ASSERT_EQ(searcher.is_slow(host), host == slow) << host << " of " << hosts;
+    }
+  }
+}
+
 TEST(PairSearch, AllPairsAreAllPairs) {
   for (const size_t hosts : {2, 7, 16}) {
     EXPECT_EQ(search(
