@@ -6,11 +6,11 @@ import time
 from collections.abc import Callable
 
 from bench.measure import Row, in_turn, peak_mb, timed
-from tests.support.fleet import ENDLESS, TINY, Fleet
+from tests.support.fleet import RESNET, WITHOUT_END, Fleet
 from tests.support.machine import STATE
 from tests.support.paths import PREFIX
 
-ONE_STEP = (*TINY, "--steps", 1, "--batch-size", 2)
+ONE_STEP = (*RESNET, "--steps", 1, "--batch-size", 2)
 
 
 def seconds_of(fleet: Fleet, expect: int, *arguments: object) -> float:
@@ -54,7 +54,7 @@ def missing_prted(fleet: Fleet) -> float:
 
 
 def crashed_rank(fleet: Fleet) -> float:
-    fleet.run("train", *ENDLESS, "--detach")
+    fleet.run("train", *RESNET, *WITHOUT_END, "--detach")
     fleet.await_step(2)
     os.kill(fleet[5].ranks()[5], signal.SIGSEGV)
     return seconds_of(fleet, 1, "wait")

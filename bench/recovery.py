@@ -12,7 +12,7 @@ from pathlib import Path
 
 from bench.comparisons import PEER, prepare, prepare_pair
 from bench.measure import Row, in_turn
-from tests.support.fleet import TINY, Fleet
+from tests.support.fleet import RESNET, Fleet
 from tests.support.host import Host
 from tests.support.waiting import eventually
 
@@ -169,7 +169,18 @@ def hosts_at(fleet: Fleet, attempt: int, step: int) -> list[str]:
 def soak(fleet: Fleet, rounds: int) -> list[Row]:
     ranks, steps_between_faults = 3, 12
     prepare(fleet, ranks + FAULTS)
-    job = ["train", "--procs", ranks, *TINY, "--batch-size", 2, "--lr", 0.001, "--display-every", 1]
+    job = [
+        "train",
+        "--procs",
+        ranks,
+        *RESNET,
+        "--batch-size",
+        2,
+        "--lr",
+        0.001,
+        "--display-every",
+        1,
+    ]
     job += ["--checkpoint-every", 5, "--steps", steps_between_faults * (FAULTS + 4)]
     fleet.run(*job, "--save-weights", "calm", timeout=900)
     fleet.run(*job, "--save-weights", "disturbed", "--max-restarts", FAULTS, "--detach")

@@ -2,10 +2,12 @@
 
 import pytest
 
-from tests.support.fleet import findings
+from tests.support.fleet import TINY, findings
 from tests.support.machine import HOME, UID
 from tests.support.paths import BIN
 from tests.support.waiting import eventually
+
+pytestmark = pytest.mark.first_contact
 
 
 def agents_in(host):
@@ -42,7 +44,7 @@ def test_a_noexec_home_with_spaces(make_fleet):
         host.write_state(
             "passwd", (host.state / "passwd").read_text().replace(HOME, "/home/my home")
         )
-    fleet.run("train", "--synthetic", "--model", "resnet18", "--image-size", 32, "--steps", 1)
+    fleet.run("train", *TINY, "--steps", 1)
     assert "clusterctl-agent-" in fleet[0].sudo(f"ls /var/tmp/clusterctl-{UID}")
 
 

@@ -15,6 +15,8 @@ from tests.support.manual import PAGES, commands_below, example_of, indented_lin
 from tests.support.paths import BIN, PREFIX, ROOT
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.first_contact
+
 DIST = ROOT / "dist"
 
 

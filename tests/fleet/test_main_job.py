@@ -4,16 +4,19 @@ import re
 import signal
 import subprocess
 
-from tests.support.fleet import ENDLESS, TINY
+import pytest
+
+from tests.support.fleet import ENDLESS, RESNET, TINY
 from tests.support.waiting import eventually
 
 
+@pytest.mark.first_contact
 def test_four_hosts_train_while_tail_shows_the_loss_falling(make_fleet):
     fleet = make_fleet(4)
     assert re.search(r"^node\[01-04\] +ok +none", fleet.run("check", "hosts").out, re.M)
 
     started = fleet.run(
-        "train", "--procs", 4, *TINY, "--steps", 40, "--display-every", 1, "--detach"
+        "train", "--procs", 4, *RESNET, "--steps", 24, "--display-every", 1, "--detach"
     )
     job = started.out.strip()
     assert [list(host.ranks()) for host in fleet.hosts] == [[0], [1], [2], [3]]
@@ -26,12 +29,12 @@ def test_four_hosts_train_while_tail_shows_the_loss_falling(make_fleet):
             states = states or [fleet.status()["state"]]
     assert tail.wait(30) == 0
     assert states == ["running"], "the first step was shown only after the job had ended"
-    assert len(losses) == 40
+    assert len(losses) == 24
     assert losses[-1] < losses[0] / 2
 
     status = fleet.run("wait", "--json").json
     assert (status["job"], status["state"], status["restarts"]) == (job, "succeeded", 0)
-    assert status["step"] == 40 and status["loss"] < losses[0] / 2
+    assert status["step"] == 24 and status["loss"] < losses[0] / 2
     assert status["images_per_second"] > 0
     fleet.assert_nothing_left()
 
@@ -50,7 +53,7 @@ def test_two_ranks_on_two_hosts_end_with_identical_weights(make_fleet):
     result = fleet.run("train", *TINY, "--steps", 3, "--save-weights", "weights {rank}")
     assert "succeeded" in result.err and "node01 rank 0" in result.out
     first, second = ((fleet[rank].home / f"weights {rank}").read_bytes() for rank in (0, 1))
-    assert b"fc.weight" in first and first == second
+    assert b"classifier.1.weight" in first and first == second
 
 
 def test_ctrl_c_detaches_and_prints_the_stop_command(make_fleet):

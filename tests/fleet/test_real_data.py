@@ -11,7 +11,7 @@ import torchvision
 from safetensors.torch import load_file, save
 
 from examples import fashion_mnist
-from tests.support.fleet import TINY
+from tests.support.fleet import RESNET
 from tests.support.images import write_colours
 from tests.support.paths import PREFIX
 from tests.support.scoring import plain_images, score
@@ -177,7 +177,7 @@ def spans_by_rank_and_track(trace):
 
 def test_hierarchical_all_reduce_on_two_hosts_of_two_ranks_and_its_timeline(make_fleet):
     fleet = make_fleet(2)
-    job = ("train", "--procs", 4, *TINY, "--steps", 2, "--timeline", "--fusion-threshold", 8)
+    job = ("train", "--procs", 4, *RESNET, "--steps", 2, "--timeline", "--fusion-threshold", 8)
     for name, flags in {"flat": [], "by host": ["--hierarchical-allreduce"]}.items():
         fleet.run(*job, *flags, "--save-weights", "rank {rank}")
         fleet.run("fetch", "-o", name)
@@ -212,6 +212,6 @@ def test_hierarchical_all_reduce_on_two_hosts_of_two_ranks_and_its_timeline(make
 def test_a_loss_that_is_not_finite_is_the_jobs_cause(make_fleet):
     fleet = make_fleet(2)
     explosive = ("--lr", 1000, "--weight-decay", 1, "--steps", 200, "--json")
-    cause = fleet.run("train", *TINY, *explosive, expect=1).json["cause"]
+    cause = fleet.run("train", *RESNET, *explosive, expect=1).json["cause"]
     assert "the loss is no longer finite" in cause["message"] and "--lr" in cause["fix"]
     assert "has any weights" in fleet.run("fetch").err

@@ -5,7 +5,7 @@ import signal
 import subprocess
 import time
 
-from tests.support.fleet import SUBNET, TINY, said_by_rank
+from tests.support.fleet import SUBNET, RESNET, said_by_rank
 from tests.support.gpus import report_of
 from tests.support.waiting import eventually
 
@@ -22,8 +22,8 @@ def await_attempt(fleet, attempt):
 
 def test_a_trainer_that_loses_a_rank_a_keeper_and_a_host_ends_with_the_same_bits(make_fleet):
     fleet = make_fleet(4)
-    job = ("train", "--procs", 2, *TINY, "--batch-size", 2, "--lr", 0.001, "--steps", 60)
-    job += ("--display-every", 1, "--checkpoint-every", 4, "--clear-log")
+    job = ("train", "--procs", 2, *RESNET, "--batch-size", 2, "--lr", 0.001, "--steps", 44)
+    job += ("--display-every", 1, "--checkpoint-every", 5, "--clear-log")
     fleet.run(*job, "--save-weights", "calm")
     fleet.run(*job, "--save-weights", "disturbed", "--max-restarts", 3, "--detach")
     faults = [
@@ -33,7 +33,7 @@ def test_a_trainer_that_loses_a_rank_a_keeper_and_a_host_ends_with_the_same_bits
     ]
     for attempt, fault in enumerate(faults):
         await_attempt(fleet, attempt)
-        fleet.await_step(10 * attempt + 10)
+        fleet.await_step(6 * attempt + 6)
         fault()
     status = fleet.run("wait", "--json").json
     assert [(one["cause"]["host"], one["spares"]) for one in status["setbacks"]] == [

@@ -12,6 +12,8 @@ from tests.support.machine import HOME
 from tests.support.paths import BIN
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.first_contact
+
 
 def bare_fleet(make_fleet, count, **options):
     fleet = make_fleet(count, **options)

@@ -10,6 +10,8 @@ from tests.support.machine import HOME, STATE
 from tests.support.paths import PREFIX
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.first_contact
+
 both_transports = pytest.mark.parametrize("transport", ["libssh2", "ssh"])
 
 

@@ -12,33 +12,36 @@ for folder; do
   exec {fd}<"$folder"
   visible[$folder]=$fd
 done
-bind() { mount --no-canonicalize --bind "/proc/self/fd/$1" "$2"; }
 
-mount -t tmpfs -o mode=755 machine /var
-mount -t tmpfs -o mode=755 machine /home
-mount -t tmpfs machine /tmp
-mount -t tmpfs machine /dev/shm
+# In one run of mount, which is slow to start.
+{
+  for folder in /var /home /var/empty; do echo "machine $folder tmpfs mode=755,X-mount.mkdir"; done
+  if [[ -d /etc/ssh ]]; then echo "machine /etc/ssh tmpfs mode=755"; fi
+  echo "machine /tmp tmpfs defaults"
+  echo "machine /dev/shm tmpfs defaults"
+  echo "/proc/self/fd/$state_fd /var/machine none bind,X-mount.mkdir"
+  echo "/proc/self/fd/$home_fd /home/tester none bind,X-mount.mkdir"
+  for file in passwd group hosts nsswitch.conf; do echo "/var/machine/$file /etc/$file none bind"; done
+} >"$state/fstab"
+mount --no-canonicalize --all --fstab "$state/fstab"
 mkdir -m 1777 /var/tmp
-mkdir /var/empty /var/machine /home/tester
-bind "$state_fd" /var/machine
-bind "$home_fd" /home/tester
-for file in passwd group hosts nsswitch.conf; do bind "$state_fd/$file" "/etc/$file"; done
-if [[ -d /etc/ssh ]]; then mount -t tmpfs -o mode=755 machine /etc/ssh; fi
 
 # The test user must reach these even when they lie in a folder that only root may enter.
 for folder in "${!visible[@]}"; do
-  for ((parent = 2; ; parent++)); do
-    above=$(cut -d/ -f"1-$parent" <<<"$folder")
-    [[ $above != "$folder" && -d $above ]] || break
+  IFS=/ read -ra parts <<<"${folder%/*}"
+  above=
+  for part in "${parts[@]:1}"; do
+    above+=/$part
+    [[ -d $above ]] || break
     if [[ $(stat -c %A "$above") != *[xt] ]]; then mount -t tmpfs -o mode=755 machine "$above"; fi
   done
 done
 for folder in "${!visible[@]}"; do
-  (umask 022 && mkdir -p "$folder")
-  bind "${visible[$folder]}" "$folder"
+  [[ -d $folder ]] || (umask 022 && mkdir -p "$folder")
+  mount --no-canonicalize --bind "/proc/self/fd/${visible[$folder]}" "$folder"
 done
 
 echo "$name" >/proc/sys/kernel/hostname
 ip link set lo up
 echo ready
-cat >/dev/null
+read -r _ || true

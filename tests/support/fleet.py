@@ -22,19 +22,11 @@ from tests.support.waiting import eventually
 
 SUBNET = "10.77.0"
 WITH_PYTHON = ("--env", PREFIX)
-# The smallest real training job.
-TINY = ("--synthetic", "--model", "resnet18", "--image-size", "32", "--classes", "10")
-ENDLESS = (
-    *TINY,
-    "--steps",
-    "1000000",
-    "--display-every",
-    "1",
-    "--batch-size",
-    "2",
-    "--lr",
-    "0.001",
-)
+# The smallest real training job, and the smallest with BatchNorm, whose steps take ten times as long.
+TINY = ("--synthetic", "--model", "squeezenet1_1", "--image-size", "24", "--classes", "10")
+RESNET = ("--synthetic", "--model", "resnet18", "--image-size", "32", "--classes", "10")
+WITHOUT_END = ("--steps", "1000000", "--display-every", "1", "--batch-size", "2", "--lr", "0.001")
+ENDLESS = (*TINY, *WITHOUT_END)
 
 
 @functools.cache
@@ -63,8 +55,10 @@ class Result:
 class Fleet:
     trainer = BIN / "clusterctl-trainer"
 
-    def __init__(self, folder):
+    def __init__(self, folder, agent=None):
+        """Each host starts with that `agent`, as if it had been contacted before."""
         self.folder = folder
+        self.agent = agent
         self.hosts = []
         self.laptop = Machine("laptop", folder / "laptop", own_processes=False)
         self.laptop.sudo(
@@ -86,6 +80,8 @@ class Fleet:
             name = f"node{number:02}"
             home = self.folder / "shared-home" if shared_home else None
             host = Host(name, self.folder / name, f"{SUBNET}.{number}", self.public_key, home)
+            if self.agent:
+                host.give_agent(self.agent)
             self.hosts.append(host)
             added.append(host)
             self.plug(host, "eth0", f"{host.address}/24")

@@ -57,6 +57,13 @@ class Host(Machine):
             self._sshd.wait(30)
             self._sshd = None
 
+    def give_agent(self, agent):
+        store = self.home / ".clusterctl"
+        if not store.exists():
+            store.mkdir(0o700)
+            os.chown(store, UID, UID)
+            os.link(agent, store / agent.name)
+
     def sshd_log(self):
         return (self.state / "sshd.log").read_text()
 
