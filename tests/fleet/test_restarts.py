@@ -5,7 +5,7 @@ import signal
 import subprocess
 import time
 
-from tests.support.fleet import SUBNET, RESNET, said_by_rank
+from tests.support.fleet import RESNET, SUBNET, said_by_rank
 from tests.support.gpus import report_of
 from tests.support.waiting import eventually
 
