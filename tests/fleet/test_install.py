@@ -39,10 +39,29 @@ def by_cmake(folder):
 
 
 def from_archives(folder, patterns=("*-linux-*.tar.gz", "*-runtime-cpu-*")):
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
     for pattern in patterns:
         unpack = ["tar", "-C", folder, "--strip-components=1", "-xf", packaged(pattern)]
         subprocess.run(unpack, check=True)
+
+
+def by_conda(folder):
+    package = packaged("*.conda")
+    if not shutil.which("micromamba"):
+        pytest.skip("micromamba is not installed")
+    create = [
+        "micromamba",
+        "create",
+        "--yes",
+        "--quiet",
+        "--offline",
+        "--no-rc",
+        "--prefix",
+        folder,
+    ]
+    own_cache = {"HOME": str(folder.with_name("conda-home")), "PATH": os.environ["PATH"]}
+    subprocess.run([*create, package], check=True, env=own_cache, timeout=120)
+    from_archives(folder, ["*-runtime-cpu-*"])
 
 
 def stranger(fleet, install):
@@ -53,7 +72,7 @@ def stranger(fleet, install):
     return lambda line: fleet.laptop.sh(line, env={"PATH": f"{STATE}/installed/bin:{PATH}"})
 
 
-@pytest.mark.parametrize("install", [by_cmake, from_archives])
+@pytest.mark.parametrize("install", [by_cmake, from_archives, by_conda])
 def test_the_first_run_goes_as_its_page_says(make_fleet, install):
     fleet = make_fleet(2)
     run = stranger(fleet, install)
