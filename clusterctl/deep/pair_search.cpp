@@ -46,9 +46,9 @@ std::vector<PairSearch::Pair> PairSearch::retrial_round() {
   std::vector<size_t> suspects;
   if (!yardstick_) {
     // The upper quartile, since hosts that met only slow partners may hold the median down.
-    auto sorted = best_;
-    std::ranges::sort(sorted);
-    yardstick_ = sorted.empty() ? 0 : sorted[sorted.size() * 3 / 4].value_or(0);
+    std::vector<double> rates = connected_rates();
+    std::ranges::sort(rates);
+    yardstick_ = rates.empty() ? 0 : rates[rates.size() * 3 / 4];
   }
   for (size_t host = 0; host < best_.size(); ++host) {
     const bool is_good = best_[host] > slow_share * *yardstick_;
@@ -76,12 +76,16 @@ void PairSearch::record(Pair pair, double rate) {
   if (pair == control_ && rate > 0) control_rates_.push_back(rate);
 }
 
-double PairSearch::usual() const {
+std::vector<double> PairSearch::connected_rates() const {
   std::vector<double> rates;
   for (const auto& best : best_) {
     if (best > 0) rates.push_back(*best);
   }
-  double median = upper_median(rates);
+  return rates;
+}
+
+double PairSearch::usual() const {
+  double median = upper_median(connected_rates());
   if (yardstick_ > 0) median = std::min(median, *yardstick_);
   return control_rates_.empty() ? median : std::min(median, upper_median(control_rates_));
 }

@@ -30,6 +30,8 @@ public:
 private:
   std::vector<Pair> tournament_round(size_t round) const;
   std::vector<Pair> retrial_round();
+  // The best of each host that has reached another.
+  std::vector<double> connected_rates() const;
 
   std::vector<std::optional<double>> best_;
   std::vector<int> retrials_;

@@ -81,6 +81,21 @@ TEST(PairSearch, QuietRetrialsOnASharedUplinkAccuseNobodyElse) {
   }
 }
 
+TEST(PairSearch, ASlowHostJudgesNoOtherWhenMostReachNobody) {
+  PairSearch searcher(20, false);
+  const auto first_round = searcher.next_round();
+  for (const auto& pair : first_round) searcher.record(pair, 0);
+  searcher.record(first_round[0], 1);
+  searcher.record(first_round[1], 0.3);
+  searcher.next_round();
+  searcher.next_round();
+
+  const std::set<size_t> fast = {first_round[0].first, first_round[0].second};
+  const auto retrials = searcher.next_round();
+  EXPECT_EQ(retrials.size(), fast.size());
+  for (const auto& [one, other] : retrials) EXPECT_NE(fast.contains(one), fast.contains(other));
+}
+
 TEST(PairSearch, AllPairsAreAllPairs) {
   for (const size_t hosts : {2, 7, 16}) {
     EXPECT_EQ(search(
