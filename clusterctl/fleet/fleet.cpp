@@ -28,7 +28,7 @@ Fleet::Fleet(std::vector<Host> hosts, FleetOptions options)
       connections_(most_connections_),
       logins_(most_logins_at_once),
       connector_(std::make_unique<Connector>(options_)),
-      agents_(hosts_.size()),
+      idle_(hosts_.size()),
       transports_(hosts_.size()),
       asked_us_(hosts_.size()) {}
 
@@ -56,7 +56,7 @@ Task<std::unique_ptr<Channel>> Fleet::connect(size_t index) {
 
 Task<std::unique_ptr<Session>> Fleet::open(size_t index) {
   auto permit = co_await connections_.acquire();
-  std::unique_ptr<Channel> agent = std::move(agents_.at(index));
+  std::unique_ptr<Channel> agent = idle_.take(index);
   if (!agent) agent = co_await connect(index);
   co_return std::make_unique<Session>(std::move(agent), std::move(permit),
                                       std::max(least_silence, options_.answer_timeout()));
@@ -65,9 +65,9 @@ Task<std::unique_ptr<Session>> Fleet::open(size_t index) {
 Task<Frame> Fleet::exchange(size_t index, Frame request, Duration limit) {
   const auto permit = co_await connections_.acquire();
   // Taken out while in use: if this is cancelled, a late answer must not meet the next question.
-  std::unique_ptr<Channel> agent = std::move(agents_.at(index));
+  std::unique_ptr<Channel> agent = idle_.take(index);
   const auto put_back = [&] {
-    if (stays_connected()) agents_[index] = std::move(agent);
+    if (stays_connected()) idle_.put(index, std::move(agent));
   };
   try {
     if (!agent) agent = co_await connect(index);

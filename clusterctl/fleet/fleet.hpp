@@ -1,5 +1,6 @@
 #pragma once
 
+#include "clusterctl/fleet/idle_connections.hpp"
 #include "clusterctl/fleet/options.hpp"
 #include "clusterctl/fleet/session.hpp"
 #include "clusterctl/inventory/host.hpp"
@@ -54,7 +55,7 @@ public:
   // For work that `ask` cannot bound. Waits while the open-file limit allows no more sessions.
   Task<std::unique_ptr<Session>> open(size_t index);
 
-  void hang_up(size_t index) { agents_.at(index).reset(); }
+  void hang_up(size_t index) { idle_.put(index, nullptr); }
 
 private:
   template <class Reply>
@@ -70,7 +71,7 @@ private:
   Semaphore connections_;
   Semaphore logins_;
   std::unique_ptr<Connector> connector_;
-  std::vector<std::unique_ptr<Channel>> agents_;
+  IdleConnections idle_;
   std::vector<Transport> transports_;
   std::vector<int64_t> asked_us_;
 };

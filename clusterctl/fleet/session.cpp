@@ -1,11 +1,11 @@
 #include "clusterctl/fleet/session.hpp"
 
+#include "clusterctl/fleet/idle_connections.hpp"
 #include "clusterctl/ssh/failure.hpp"
 
 namespace clusterctl {
 namespace {
 
-constexpr Duration pulse_period = 10s;
 constexpr Duration release_limit = 5s;
 
 Unreachable lost(const Error& error) {

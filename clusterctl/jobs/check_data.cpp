@@ -9,7 +9,7 @@
 namespace clusterctl {
 namespace {
 
-// A million files on a cold network filesystem. The other hosts' agents wait for ten minutes.
+// A million files on a cold network filesystem. An agent hangs up after ten minutes without a word.
 constexpr Duration scan_limit = 8min;
 // Finding the file that differs takes four more questions.
 constexpr size_t most_explained = 8;

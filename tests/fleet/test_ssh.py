@@ -1,6 +1,9 @@
 """Transports, keys, configuration and bastions."""
 
+import os
+import pty
 import shutil
+import time
 
 import pytest
 
@@ -324,3 +327,28 @@ def test_any_login_shell(make_fleet, shell):
     for host in fleet.hosts:
         host.set_login_shell(path)
     assert "node[01-02] ranks 0-1 | hi" in fleet.run("train", *fleet.use_program("echo hi")).out
+
+
+IMPATIENT_SSHD = ("ChannelTimeout session=16s", "ClientAliveInterval 4")
+
+
+def test_a_host_that_waits_long_for_another_keeps_its_connection(make_fleet):
+    fleet = make_fleet(2)
+    fleet[0].start_sshd(*IMPATIENT_SSHD)
+    fleet[0].write("env.sh", "")
+    fleet[1].write("env.sh", "if mkdir ~/slept; then sleep 23; fi")
+    fleet.launch("true", "--env", "~/env.sh", "--timeout", 60)
+    assert fleet[0].sshd_log().count("Accepted publickey") == 1
+
+
+def test_a_prompt_may_outlast_the_connections(make_fleet):
+    fleet = make_fleet(1)
+    fleet[0].start_sshd(*IMPATIENT_SSHD)
+    job = fleet.launch("touch $CLUSTERCTL_JOB_FOLDER/model", "--json").json["job"]
+    terminal, far_end = pty.openpty()
+    clean = fleet.start("clean", job, stdin=far_end, stderr=far_end)
+    assert b"never fetched" in os.read(terminal, 1000)
+    time.sleep(21)
+    os.write(terminal, b"y\n")
+    assert clean.wait(60) == 0
+    assert fleet.run("ps", "--json").json["jobs"] == []

@@ -1,0 +1,38 @@
+#include "clusterctl/fleet/idle_connections.hpp"
+
+#include "common/os/self.hpp"
+
+namespace clusterctl {
+namespace {
+
+// No sign is given during a prompt, or while this machine sleeps, which only the wall clock shows.
+constexpr int64_t longest_neglect_us = std::chrono::microseconds(2 * pulse_period).count();
+
+}  // namespace
+
+IdleConnections::IdleConnections(size_t hosts) : idle_(hosts) {
+  pulse_.spawn(give_signs_of_life());
+}
+
+void IdleConnections::put(size_t host, std::unique_ptr<Channel> agent) {
+  idle_.at(host) = {std::move(agent), wall_clock_us()};
+}
+
+std::unique_ptr<Channel> IdleConnections::take(size_t host) {
+  Idle& idle = idle_.at(host);
+  if (wall_clock_us() - idle.last_word_us > longest_neglect_us) idle.agent.reset();
+  return std::move(idle.agent);
+}
+
+Task<> IdleConnections::give_signs_of_life() {
+  while (true) {
+    co_await sleep_for(pulse_period);
+    for (size_t host = 0; host < idle_.size(); ++host) {
+      std::unique_ptr<Channel> agent = take(host);
+      if (agent) agent->send(Frame{std::string(sign_of_life)});
+      put(host, std::move(agent));
+    }
+  }
+}
+
+}  // namespace clusterctl
