@@ -1,5 +1,8 @@
 #include "clusterctl/weights/hub.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdio>
 
@@ -75,10 +78,15 @@ Task<Captured> run_curl(std::string url, std::string folder) {
                                 "--url",
                                 std::move(url)},
                   .folder = folder};
-  // In a private file, because anyone can read a command line.
+  // In a file without a name: anyone can read a command line, and Ctrl-C leaves the folder.
+  Fd header;
   if (const std::string token = variable("HF_TOKEN"); !token.empty()) {
-    replace_file(folder + "/token", compose("Authorization: Bearer {}\n", trim(token)));
-    command.arguments.insert(command.arguments.end(), {"--header", "@token"});
+    const std::string path = folder + "/token";
+    replace_file(path, compose("Authorization: Bearer {}\n", trim(token)));
+    header = Fd(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    ::unlink(path.c_str());
+    command.input = header.get();
+    command.arguments.insert(command.arguments.end(), {"--header", "@-"});
   }
   co_return co_await capture(command, download_limit);
 }

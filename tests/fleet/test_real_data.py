@@ -99,14 +99,15 @@ def test_only_the_first_hosts_rank_lists_the_data(make_fleet):
 
 
 def start_hub(fleet, content, tag):
-    """A stand-in for the Hub on the laptop's loopback. It has one model, which needs a token."""
+    """A stand-in for the Hub on the laptop's loopback. Its one model needs a well-kept token."""
     fleet.laptop.write("model", content)
     server = f"""
-import http.server
+import http.server, os
 class Hub(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         known = self.path == "/me/net/resolve/main/model.safetensors"
-        allowed = self.headers["Authorization"] == "Bearer hf_secret"
+        on_disk = os.system("grep -rqs hf_secret .cache") == 0
+        allowed = self.headers["Authorization"] == "Bearer hf_secret" and not on_disk
         self.send_response(200 if self.path == "/store" else 302 if known and allowed else 401)
         self.send_header("Location", "/store")
         self.send_header("X-Linked-Etag", '"{tag}"')
