@@ -43,6 +43,7 @@ Freed remove_jobs(const RemoveJobs& request) {
       if (contains(request.job_ids, id)) freed.bytes += remove_tree(store + "/" + id);
     }
   }
+  if (request.keeps_code_and_data) return freed;
   freed.bytes += remove_blobs_except(snapshots_in_use) + remove_channels_except(channels_in_use);
   return freed;
 }

@@ -1,4 +1,5 @@
 #include "clusterctl/commands/attending.hpp"
+
 #include "clusterctl/render/chores_json.hpp"
 
 namespace clusterctl {
@@ -24,7 +25,7 @@ Task<bool> attend(Task<> work, NoteBoard& notes, std::function<std::string()> pr
 }
 
 Task<bool> attend_copies(Task<> work, NoteBoard& notes, const std::vector<HostCopy>& copies,
-                         const Flags& flags, bool is_push) {
+                         const Flags& flags) {
   const std::function<std::string()> progress = [&copies, start = Clock::now()] {
     return copy_progress(copies, std::chrono::duration<double>(Clock::now() - start).count());
   };
@@ -32,7 +33,7 @@ Task<bool> attend_copies(Task<> work, NoteBoard& notes, const std::vector<HostCo
   if (flags.json) {
     Console::results().write(copies_json(copies, flags.dry_run));
   } else {
-    show_copies(copies, is_push, flags.dry_run);
+    show_copies(copies, /*is_push=*/flags.verb != Verb::pull, flags.dry_run);
   }
   co_return has_finished;
 }

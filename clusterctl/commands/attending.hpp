@@ -12,7 +12,7 @@ Task<bool> attend(Task<> work, NoteBoard& notes, std::function<std::string()> pr
 
 // The same for work that fills `copies`, which it then shows.
 Task<bool> attend_copies(Task<> work, NoteBoard& notes, const std::vector<HostCopy>& copies,
-                         const Flags& flags, bool is_push);
+                         const Flags& flags);
 
 // Sums up the failures of results that each have an `outcome`.
 template <class Results>

@@ -84,18 +84,12 @@ void detach(const std::string& file, const std::string& folder, const Flags& fla
   }
 }
 
-Task<> await_signal() {
-  Event heard;
-  const SignalHandler handler({SIGINT, SIGTERM, SIGHUP}, [&heard] { heard.notify(); });
-  co_await heard.wait();
-}
-
 // Whatever ends it, nothing stays rented.
 Task<bool> carry_through(Campaign& campaign) {
   bool has_finished = false;
   std::exception_ptr failure;
   try {
-    has_finished = co_await ends_before(await_signal(), campaign.run());
+    has_finished = co_await ends_before(told_to_end(), campaign.run());
   } catch (const std::exception&) {
     failure = std::current_exception();
   }
@@ -103,14 +97,6 @@ Task<bool> carry_through(Campaign& campaign) {
   co_await campaign.release_all();
   if (failure) std::rethrow_exception(failure);
   co_return has_finished;
-}
-
-void tell_if_possible(const std::string& text) {
-  try {
-    Console::messages().line(text);
-  } catch (const std::exception&) {
-    return;  // A terminal that has gone must not keep a fleet from being released.
-  }
 }
 
 }  // namespace
@@ -144,7 +130,7 @@ Task<int> run_bench(const Flags& flags) {
     detach(file, folder, flags);
     co_return exit_success;
   }
-  campaign.tell = tell_if_possible;
+  campaign.tell = show_progress;
   const bool has_finished = co_await carry_through(campaign);
   if (!has_finished) {
     show_notice(

@@ -31,7 +31,7 @@ DeepOrder deep_order(const Fleet& fleet, const Flags& flags) {
               check.all_pairs || (!check.html.empty() && fleet.size() <= most_hosts_for_all_pairs),
           .request = flags.request,
           .signatures = load_signatures({}),
-          .on_progress = [](const std::string& part) { show_passing_line("measuring " + part); }};
+          .on_progress = show_passing_line};
 }
 
 void write_files(const Fleet& fleet, const CheckResult& result, const CheckFlags& check) {
@@ -64,8 +64,13 @@ Task<int> run_check(Fleet& fleet, const Flags& flags) {
   result.reports = co_await survey(fleet, order);
   check_against_peers(result.reports);
   check_expectations(result.reports, rules);
-  if (check.is_deep)
+  if (check.is_deep) {
     result.measures = co_await measure_fleet(fleet, result.reports, deep_order(fleet, flags));
+    if (!result.measures) {
+      show_notice("interrupted; no measurement is left running");
+      co_return exit_interrupted;
+    }
+  }
   if (earlier) check_counters(result.reports, *earlier);
   drop_ignored(result.reports, rules, Purpose::check);
   if (earlier) {

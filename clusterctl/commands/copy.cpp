@@ -47,7 +47,7 @@ Task<int> run_copy(Fleet& fleet, const Flags& flags) {
   std::vector<HostCopy> copies;
   Task<> work =
       is_push ? push(fleet, std::move(*source), order, copies) : pull(fleet, order, copies);
-  const bool has_finished = co_await attend_copies(std::move(work), notes, copies, flags, is_push);
+  const bool has_finished = co_await attend_copies(std::move(work), notes, copies, flags);
   if (!has_finished) show_notice("the same command goes on from here");
   co_return conclude(copies, has_finished);
 }

@@ -137,7 +137,7 @@ Task<int> run_ec2_change(const Flags& flags) {
   bool has_finished = false;
   try {
     Task<> work = is_up ? bring_up(flags, fleet, renting) : take_down(flags, fleet, renting);
-    has_finished = co_await ends_before(interrupted(), std::move(work));
+    has_finished = co_await ends_before(told_to_end(), std::move(work));
   } catch (const std::exception&) {
     if (renting.may_bill) show_notice(billing_note(fleet));
     throw;

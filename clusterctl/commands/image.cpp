@@ -74,7 +74,7 @@ Task<int> run_image_test(const Flags& flags) {
   const Strings here = {"--hostfile=" + scratch.path() + "/hosts"};
   const Strings arguments = own_arguments(trial_arguments(flags), {here[0], "--name=" + job});
   std::optional<bool> has_passed;
-  co_await race(interrupted(), try_out(arguments, has_passed));
+  co_await race(told_to_end(), try_out(arguments, has_passed));
   co_await clear_away(job, here);
   if (!has_passed) co_return exit_interrupted;
   show_result(flags, {{"image", image}, {"passed", *has_passed}},
@@ -93,8 +93,7 @@ Task<int> run_image_push(const Flags& flags) {
   std::vector<HostCopy> copies;
   NoteBoard none;
   Task<> work = send_image(fleet, order.image, !flags.chore.direct, copies);
-  const bool has_finished =
-      co_await attend_copies(std::move(work), none, copies, flags, /*is_push=*/true);
+  const bool has_finished = co_await attend_copies(std::move(work), none, copies, flags);
   co_return conclude(copies, has_finished);
 }
 

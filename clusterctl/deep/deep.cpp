@@ -20,27 +20,39 @@ constexpr int64_t spared_gpu_mib = 4096;
 class Measurer {
 public:
   Measurer(Fleet& fleet, Reports& reports, DeepOrder order)
-      : fleet_(fleet), reports_(reports), order_(std::move(order)), floods_(fleet) {
+      : reports_(reports),
+        order_(std::move(order)),
+        floods_(fleet),
+        probes_(fleet, order_.request, order_.signatures) {
     measures_.hosts.resize(reports.size());
   }
 
-  Task<Measures> run() {
+  Task<std::optional<Measures>> run() {
+    const bool has_finished = co_await ends_before(told_to_end(), measure());
+    if (has_finished) co_return std::move(measures_);
+    order_.on_progress("stopping the measurements");
+    const bool is_clean = co_await probes_.call_off();
+    if (is_clean) co_return std::nullopt;
+    throw Error("interrupted, and some jobs named check-deep have not stopped yet",
+                "they end by themselves within four minutes; clusterctl ps shows where they are");
+  }
+
+private:
+  Task<> measure() {
     if (order_.tcp) co_await measure_tcp();
     if (order_.devices || order_.between) choose_shares();
     if (order_.devices) co_await measure_devices();
     if (order_.between) co_await measure_between();
     judge_measures(measures_, reports_);
-    co_return std::move(measures_);
   }
 
-private:
   void skip(size_t host, const std::string& why, const std::string& fix) {
     reports_[host].findings.push_back({"deep.skipped", Severity::skipped, why, fix});
   }
 
   Pairing pairing_called(const std::string& name) const {
     return {.all_pairs = order_.all_pairs, .on_round = [this, name](int round) {
-              order_.on_progress(compose("{} between pairs, round {}", name, round));
+              order_.on_progress(compose("measuring {} between pairs, round {}", name, round));
             }};
   }
 
@@ -136,11 +148,11 @@ private:
   Task<ProbeOutput> probe(std::vector<Share> shares, int64_t test_mib) {
     Placement placement{.on_gpus = !shares.front().gpus.empty()};
     for (const Share& share : shares) placement.add(share, reports_[share.host]);
-    return run_probe(fleet_, std::move(placement), order_.request, test_mib, order_.signatures);
+    return probes_.run(std::move(placement), test_mib);
   }
 
   Task<> measure_devices() {
-    order_.on_progress("each host's devices");
+    order_.on_progress("measuring each host's devices");
     std::map<std::pair<std::string, std::vector<int>>, size_t> first_on_cpus;
     std::vector<std::pair<size_t, size_t>> twins;
     TaskGroup hosts;
@@ -226,17 +238,17 @@ private:
             : output.network + (contains(output.paths, "GPUDirect") ? " with GPUDirect" : "");
   }
 
-  Fleet& fleet_;
   Reports& reports_;
   DeepOrder order_;
   Floods floods_;
+  Probes probes_;
   Measures measures_;
   std::map<size_t, Share> shares_;  // Of the hosts that can run the probe.
 };
 
 }  // namespace
 
-Task<Measures> measure_fleet(Fleet& fleet, Reports& reports, DeepOrder order) {
+Task<std::optional<Measures>> measure_fleet(Fleet& fleet, Reports& reports, DeepOrder order) {
   fleet.require_staying_connected();
   Measurer measurer(fleet, reports, std::move(order));
   co_return co_await measurer.run();

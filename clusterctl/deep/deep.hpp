@@ -16,7 +16,8 @@ struct DeepOrder {
   std::function<void(const std::string&)> on_progress;
 };
 
-// Measures the hosts that answered, and adds the findings to their reports.
-Task<Measures> measure_fleet(Fleet& fleet, Reports& reports, DeepOrder order);
+// Measures the hosts that answered, and adds the findings to their reports. Nothing if the user
+// ended it.
+Task<std::optional<Measures>> measure_fleet(Fleet& fleet, Reports& reports, DeepOrder order);
 
 }  // namespace clusterctl

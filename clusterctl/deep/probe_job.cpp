@@ -1,7 +1,6 @@
 #include "clusterctl/deep/probe_job.hpp"
 
 #include "clusterctl/jobs/prove_network.hpp"
-#include "clusterctl/jobs/start.hpp"
 #include "clusterctl/jobs/watch.hpp"
 #include "common/model/file_requests.hpp"
 #include "common/wire/log_line.hpp"
@@ -10,6 +9,7 @@ namespace clusterctl {
 namespace {
 
 constexpr Duration probe_limit = 180s;
+constexpr Duration call_off_limit = 30s;
 constexpr int64_t most_log_bytes = int64_t{1} << 20;
 
 void add_once(std::string& list, const std::string& item) {
@@ -32,27 +32,6 @@ Task<> read_logs(Fleet& fleet, const Plan& plan, const Job& job, ProbeOutput& ou
   }
 }
 
-Task<> run_and_read(Fleet& fleet, const Plan& plan, JobView job, const Briefing& briefing,
-                    ProbeOutput& output) {
-  co_await start_job(fleet, plan, job.job, briefing);
-  std::optional<JobView> ended;
-  {
-    TaskGroup waiter;
-    waiter.spawn(store_result(wait_until_gone(fleet, job), ended));
-    co_await waiter.join(after(probe_limit));
-  }
-  if (!ended) {
-    co_await stop_job(fleet, job, 1s);
-    throw Error(compose("it hung for {} s", in_seconds(probe_limit)),
-                "look for Xid lines in dmesg");
-  }
-  if (ended->status.state != JobState::succeeded) {
-    const Cause cause = ended->status.cause.value_or(Cause{.message = "it was stopped"});
-    throw Error(cause.message, cause.fix);
-  }
-  co_await read_logs(fleet, plan, job.job, output);
-}
-
 }  // namespace
 
 void read_probe_line(std::string_view line, size_t rank, ProbeOutput& output) {
@@ -70,34 +49,81 @@ void read_probe_line(std::string_view line, size_t rank, ProbeOutput& output) {
   }
 }
 
-Task<ProbeOutput> run_probe(Fleet& fleet, Placement placement, JobRequest request, int64_t test_mib,
-                            const std::vector<Signature>& signatures) {
-  request.name = "check-deep";
-  request.mpi = true;
+struct Probes::Probe {
+  Plan plan;
+  JobView job;
+  ProbeOutput output;
+  std::exception_ptr failure;
+  bool is_removed = false;
+  Event removed;
+};
+
+Probes::Probes(Fleet& fleet, JobRequest request, std::vector<Signature> signatures)
+    : fleet_(fleet), request_(std::move(request)), briefing_{.signatures = std::move(signatures)} {
+  request_.name = "check-deep";
+  request_.mpi = true;
+  request_.variables["NCCL_DEBUG"] = "INFO";
+  // Frees the GPUs of a probe that hangs after the controller was killed.
+  request_.hang_timeout_ms = (probe_limit + call_off_limit).count();
+}
+
+Task<ProbeOutput> Probes::run(Placement placement, int64_t test_mib) {
+  JobRequest request = request_;
   request.program = {std::string(trainer_program), "probe", placement.on_gpus ? "cuda" : "cpu",
                      std::to_string(test_mib)};
-  request.variables["NCCL_DEBUG"] = "INFO";
-  const Network network = co_await prove_network(fleet, placement, request.interfaces);
-  const Plan plan = make_plan(placement, network, request);
-  JobView job{.job = new_job(plan)};
-  for (const PlannedHost& host : plan.hosts) job.places.emplace_back(host.host);
+  const Network network = co_await prove_network(fleet_, placement, request.interfaces);
+  const auto probe = std::make_shared<Probe>();
+  probe->plan = make_plan(placement, network, request);
+  probe->job.job = new_job(probe->plan);
+  for (const PlannedHost& host : probe->plan.hosts) probe->job.places.emplace_back(host.host);
+  probe->output.ranks.resize(probe->plan.ranks);
 
-  ProbeOutput output;
-  output.ranks.resize(plan.ranks);
-  const Briefing briefing{.signatures = signatures};
-  std::exception_ptr failure;
-  try {
-    co_await run_and_read(fleet, plan, job, briefing, output);
-  } catch (const Error&) {
-    failure = std::current_exception();
-  }
-  const RemoveJobs removal{{job.job.id}};
-  for (const PlannedHost& host : plan.hosts) co_await fleet.ask_if_possible(host.host, removal);
-  if (failure) std::rethrow_exception(failure);
-  for (const auto& told : output.ranks) {
+  running_.spawn(see_through(probe));
+  while (!probe->is_removed) co_await probe->removed.wait();
+  if (probe->failure) std::rethrow_exception(probe->failure);
+  for (const auto& told : probe->output.ranks) {
     if (!told.contains("wrong")) throw Error("the probe told nothing", "run clusterctl bootstrap");
   }
-  co_return output;
+  co_return std::move(probe->output);
+}
+
+Task<bool> Probes::call_off() {
+  is_called_off_ = true;
+  called_off_.notify();
+  return running_.join(after(call_off_limit));
+}
+
+Task<> Probes::see_through(std::shared_ptr<Probe> probe) {
+  try {
+    co_await run_and_read(*probe);
+  } catch (const std::exception&) {
+    probe->failure = std::current_exception();
+  }
+  const RemoveJobs removal{.job_ids = {probe->job.job.id}, .keeps_code_and_data = true};
+  for (const PlannedHost& host : probe->plan.hosts)
+    co_await fleet_.ask_if_possible(host.host, removal);
+  probe->is_removed = true;
+  probe->removed.notify();
+}
+
+Task<> Probes::run_and_read(Probe& probe) {
+  co_await start_job(fleet_, probe.plan, probe.job.job, briefing_);
+  std::optional<JobView> ended;
+  co_await race(lose_patience(), store_result(wait_until_gone(fleet_, probe.job), ended));
+  if (!ended) {
+    co_await stop_job(fleet_, probe.job, 1s);
+    throw Error(compose("it hung for {} s", in_seconds(probe_limit)),
+                "look for Xid lines in dmesg");
+  }
+  if (ended->status.state != JobState::succeeded) {
+    const Cause cause = ended->status.cause.value_or(Cause{.message = "it was stopped"});
+    throw Error(cause.message, cause.fix);
+  }
+  co_await read_logs(fleet_, probe.plan, probe.job.job, probe.output);
+}
+
+Task<> Probes::lose_patience() {
+  if (!is_called_off_) co_await called_off_.wait(after(probe_limit));
 }
 
 }  // namespace clusterctl

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "clusterctl/fleet/fleet.hpp"
+#include "clusterctl/jobs/start.hpp"
 #include "clusterctl/plan/placement.hpp"
 
 namespace clusterctl {
@@ -16,8 +17,30 @@ struct ProbeOutput {
 
 void read_probe_line(std::string_view line, size_t rank, ProbeOutput& output);
 
-// Takes the environment and the interfaces from `request`. Throws Error with the cause.
-Task<ProbeOutput> run_probe(Fleet& fleet, Placement placement, JobRequest request, int64_t test_mib,
-                            const std::vector<Signature>& signatures);
+// A probe whose caller is cancelled runs on here, since a job outlives the controller unless it is
+// stopped.
+class Probes {
+public:
+  // Takes the environment and the interfaces from `request`.
+  Probes(Fleet& fleet, JobRequest request, std::vector<Signature> signatures);
+
+  // Throws Error with the cause.
+  Task<ProbeOutput> run(Placement placement, int64_t test_mib);
+  // Stops and removes those that run. False if some host took too long.
+  Task<bool> call_off();
+
+private:
+  struct Probe;
+  Task<> see_through(std::shared_ptr<Probe> probe);
+  Task<> run_and_read(Probe& probe);
+  Task<> lose_patience();
+
+  Fleet& fleet_;
+  JobRequest request_;
+  Briefing briefing_;
+  bool is_called_off_ = false;
+  Event called_off_;
+  TaskGroup running_;
+};
 
 }  // namespace clusterctl

@@ -78,6 +78,12 @@ Task<> interrupted() {
   co_await pressed.wait();
 }
 
+Task<> told_to_end() {
+  Event heard;
+  const SignalHandler handler({SIGINT, SIGTERM, SIGHUP}, [&heard] { heard.notify(); });
+  co_await heard.wait();
+}
+
 void Semaphore::GiveBack::operator()(Semaphore* semaphore) const {
   ++semaphore->free_;
   semaphore->freed_.notify();

@@ -54,6 +54,8 @@ Task<bool> ends_before(Task<> rival, Task<> work);
 
 // Ends when the user presses Ctrl-C.
 Task<> interrupted();
+// The same, or at `kill` or the loss of the terminal: for work that must tidy up first.
+Task<> told_to_end();
 
 class Semaphore {
 public:

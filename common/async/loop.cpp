@@ -6,6 +6,7 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
+#include <csignal>
 #include <thread>
 
 namespace clusterctl {
@@ -27,6 +28,11 @@ asio::io_context& context() {
     return created;
   }();
   return *instance;
+}
+
+bool is_under_nohup() {
+  struct sigaction current{};
+  return ::sigaction(SIGHUP, nullptr, &current) == 0 && current.sa_handler == SIG_IGN;
 }
 
 struct Wake {
@@ -127,7 +133,10 @@ struct SignalHandler::State : std::enable_shared_from_this<State> {
 SignalHandler::SignalHandler(std::initializer_list<int> signals, std::function<void()> handler)
     : state_(std::make_shared<State>()) {
   state_->handler = std::move(handler);
-  for (const int signal : signals) state_->signals.add(signal, asio::signal_set::flags::restart);
+  for (const int signal : signals) {
+    if (signal == SIGHUP && is_under_nohup()) continue;
+    state_->signals.add(signal, asio::signal_set::flags::restart);
+  }
   state_->await_next();
 }
 

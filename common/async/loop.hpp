@@ -68,7 +68,8 @@ private:
   std::unique_ptr<State> state_;
 };
 
-// Calls `handler` from the loop for each of these signals, for as long as this object lives.
+// Calls `handler` from the loop for each of these signals, for as long as this object lives. Under
+// nohup, SIGHUP stays ignored.
 class SignalHandler {
 public:
   SignalHandler(std::initializer_list<int> signals, std::function<void()> handler);

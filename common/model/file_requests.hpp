@@ -66,12 +66,12 @@ struct Freed {
   int64_t bytes = 0;
 };
 
-// Also removes the code and data that no job needs any more. Refused for a job that runs on that
-// host.
+// Refused for a job that runs on that host.
 struct RemoveJobs {
   static constexpr std::string_view kind = "remove_jobs";
   using Reply = Freed;
   std::vector<std::string> job_ids;
+  bool keeps_code_and_data = false;  // Otherwise, whatever no job needs any more goes too.
 };
 
 // None on a host that has no record of the job.

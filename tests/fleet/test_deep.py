@@ -4,8 +4,12 @@ import fcntl
 import os
 import pty
 import select
+import signal
 import struct
+import subprocess
 import termios
+
+import pytest
 
 from tests.support.fleet import ENDLESS, findings, troubles
 from tests.support.gpus import report_of
@@ -60,6 +64,23 @@ def test_devices_and_all_reduce_through_the_trainer(make_fleet):
     broken = fleet.use_program("echo 'CUDA error: uncorrectable ECC error' >&2; exit 1")[1:]
     hosts = fleet.check("--deep", "--only", "devices", "-w", "node01", *broken, expect=1)
     assert "uncorrectable ECC" in findings(hosts["node01"])["deep.failed"]["message"]
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
+def test_a_check_that_is_ended_takes_its_probes_away_and_nothing_else(make_fleet, ending):
+    fleet = make_fleet(2)
+    staged = ".clusterctl/data/0123/part"
+    fleet[0].write(staged, "rows")
+    fleet[0].sh("touch -d '2 hours ago' .clusterctl/data/0123.sealed")
+    hung = fleet.use_program("touch ~/probing; sleep 1000")[1:]
+    check = fleet.start("check", "--deep", "--only", "allreduce", *hung, stderr=subprocess.PIPE)
+    eventually(lambda: all((host.home / "probing").exists() for host in fleet.hosts), 60)
+    check.send_signal(ending)
+    assert b"no measurement is left running" in check.communicate(timeout=60)[1]
+    assert check.returncode == 130
+    assert fleet.run("ps", "--json").json["jobs"] == []
+    assert (fleet[0].home / staged).exists()
+    fleet.assert_nothing_left()
 
 
 def test_a_plan_warns_of_a_link_that_makes_two_hosts_slower_than_one(make_fleet):

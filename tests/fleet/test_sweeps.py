@@ -23,7 +23,15 @@ def test_a_sweep_that_is_interrupted_finishes_without_repeating_a_cell(make_flee
     fleet = make_fleet(2)
     fleet.laptop.write("sweep.yaml", TRAINER_SWEEP)
     fleet.laptop.write("clusterctl.yaml", "mpi-options: --no-such-option\n")
-    child = fleet.start("bench", "sweep.yaml", stderr=subprocess.DEVNULL)
+    child = fleet.start(
+        "bench",
+        "sweep.yaml",
+        wrapper=["nohup"],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
+    eventually(lambda: fleet[0].ranks(), 120, "the first cell")
+    child.send_signal(signal.SIGHUP)
     eventually(lambda: fleet[1].ranks(), 120, "the third cell")
     assert "another sweep is running" in fleet.run("bench", "sweep.yaml", expect=1).err
     child.send_signal(signal.SIGINT)

@@ -130,10 +130,10 @@ class Fleet:
             host.write("scripted.sh", f"export PATH=$HOME/scripted/bin:$PATH:{PREFIX}/bin\n")
         return "--synthetic", "--env", "~/scripted.sh"
 
-    def start(self, *arguments, env=None, **options):
-        """Starts clusterctl on the laptop."""
+    def start(self, *arguments, env=None, wrapper=(), **options):
+        """Starts clusterctl on the laptop. `wrapper` is a command that runs it."""
         return self.laptop.start(
-            BIN / "clusterctl", *arguments, env=self.environment | (env or {}), **options
+            *wrapper, BIN / "clusterctl", *arguments, env=self.environment | (env or {}), **options
         )
 
     def run(self, *arguments, expect=0, env=None, timeout=180):
