@@ -7,6 +7,7 @@
 #include <cstddef>
 
 #include "common/async/sockets.hpp"
+#include "common/os/files.hpp"
 #include "common/text/strings.hpp"
 
 namespace clusterctl {
@@ -42,6 +43,16 @@ std::string rank_socket_name(const std::string& run, int rank) {
 
 std::string gpu_socket_name(const std::string& uuid) {
   return "clusterctl/gpu/" + uuid;
+}
+
+std::set<std::string> jobs_with_names() {
+  constexpr std::string_view prefix = " @clusterctl/job/";
+  std::set<std::string> ids;
+  for (const auto& line : split(read_file("/proc/net/unix").value_or(""), '\n')) {
+    const size_t at = line.find(prefix);
+    if (at != std::string::npos) ids.insert(split(line.substr(at + prefix.size()), '/').front());
+  }
+  return ids;
 }
 
 std::unique_ptr<Watched> claim_name(const std::string& name) {

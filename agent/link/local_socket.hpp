@@ -3,6 +3,8 @@
 
 #include <sys/types.h>
 
+#include <set>
+
 #include "common/async/channel.hpp"
 
 namespace clusterctl {
@@ -13,6 +15,9 @@ std::string control_socket_name(const std::string& run, int index);
 std::string rank_socket_name(const std::string& run, int rank);
 // Held while a job uses that GPU.
 std::string gpu_socket_name(const std::string& uuid);
+
+// The ids of the jobs, whoever's they are, that hold some name.
+std::set<std::string> jobs_with_names();
 
 // Null when someone else holds the name.
 std::unique_ptr<Watched> claim_name(const std::string& name);

@@ -107,8 +107,12 @@ JobList list_jobs(const ListJobs& request) {
   constexpr int spare_jobs = 4;
   JobList list;
   int listed = 0;
+  std::optional<std::set<std::string>> running;
   for (const StoredJob& job : stored_jobs(request.job)) {
-    if (request.most > 0 && listed >= request.most + spare_jobs) break;
+    if (request.most > 0 && listed >= request.most + spare_jobs) {
+      if (!running) running = jobs_with_names();
+      if (!running->contains(job.id)) continue;
+    }
     auto views = views_of(job);
     const bool wanted = std::ranges::any_of(views, [&](const RecordView& view) {
       return request.job.empty() || job.id == request.job ||

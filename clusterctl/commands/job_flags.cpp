@@ -148,7 +148,8 @@ void add_tail(CommandTree& tree) {
 
 void add_job_controls(CommandTree& tree) {
   tree.add_command(Verb::ps, "ps", "List the newest jobs", "ps --all")
-      ->add_flag("-a,--all", tree.flags.all, "list every job, not only the newest 20");
+      ->add_flag("-a,--all", tree.flags.all,
+                 "list every job, not only the newest 20 and those that run");
   add_job_argument(
       tree, tree.add_command(Verb::status, "status",
                              "Show a job's state and progress, or why it failed", "status --json"));

@@ -57,7 +57,7 @@ Task<int> run_wait(Fleet& fleet, const Flags& flags) {
   }
   show(job, flags);
   const bool is_whole = co_await conclude_output(fleet, job);
-  co_return job.status.state == JobState::succeeded&& is_whole ? exit_success : exit_failure;
+  co_return (job.status.state == JobState::succeeded && is_whole) ? exit_success : exit_failure;
 }
 
 Task<int> run_stop(Fleet& fleet, const Flags& flags) {

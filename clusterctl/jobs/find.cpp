@@ -1,5 +1,6 @@
 #include "clusterctl/jobs/find.hpp"
 
+#include <algorithm>
 #include <numeric>
 #include <set>
 
@@ -66,7 +67,11 @@ std::vector<size_t> every_place(const Fleet& fleet) {
 Task<JobSearch> list_jobs(Fleet& fleet, int most) {
   Search search(fleet, {.most = most});
   JobSearch found = co_await search.run(every_place(fleet), false);
-  if (most > 0 && std::ssize(found.jobs) > most) found.jobs.resize(most);
+  if (most > 0 && std::ssize(found.jobs) > most) {
+    const auto is_over = [](const JobView& job) { return !job.has_processes; };
+    found.jobs.erase(std::remove_if(found.jobs.begin() + most, found.jobs.end(), is_over),
+                     found.jobs.end());
+  }
   co_return found;
 }
 

@@ -18,6 +18,8 @@ namespace {
 constexpr Duration piece_limit = 5min;
 constexpr int64_t largest_weights_bytes = int64_t{4} << 30;
 constexpr int hosts_at_once = 8;
+// In a row. Each may cost a timeout, and a host may have thousands of files.
+constexpr int most_outages = 2;
 
 using Sink = std::function<void(std::string_view)>;
 
@@ -128,11 +130,16 @@ private:
 
   Task<> fetch_one_of(std::vector<HeldFile> copies, std::string name) {
     for (const HeldFile& held : copies) {
+      if (outages_[held.host] >= most_outages) continue;
       try {
         fetched_.files.push_back(co_await fetch_copy(held, name));
+        outages_[held.host] = 0;
         co_return;
       } catch (const OutputError&) {
         throw;
+      } catch (const Unreachable& error) {
+        ++outages_[held.host];
+        pass_over(held, error);
       } catch (const Error& error) {
         pass_over(held, error);
       }
@@ -223,6 +230,7 @@ private:
   Fleet& fleet_;
   std::string folder_;
   Semaphore transfers_{hosts_at_once};
+  std::map<size_t, int> outages_;
   Fetched fetched_;
 };
 
@@ -244,9 +252,7 @@ void claim_output_folder(const std::string& folder, const std::string& job_id,
     throw InputError(compose("cannot make {}: {}", folder, error.message()),
                      "name another folder with -o");
   }
-  DraftFile file(marker, DraftFile::by_umask);
-  file.append(status_json);
-  file.commit();
+  replace_file(marker, status_json, DraftFile::by_umask);
 }
 
 Task<Fetched> fetch_results(Fleet& fleet, const Holdings& holdings, std::string folder) {

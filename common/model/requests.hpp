@@ -127,7 +127,7 @@ struct ListJobs {
   static constexpr std::string_view kind = "list_jobs";
   using Reply = JobList;
   std::string job;  // An id or a name; empty for any.
-  int most = 0;     // The newest this many; 0 for all.
+  int most = 0;     // The newest this many, and any that run; 0 for all.
 };
 
 // Between SIGTERM and SIGKILL, which is the trainer's time to save a checkpoint.

@@ -58,8 +58,8 @@ void DraftFile::fail() const {
   throw_errno("cannot write " + path_, "free some space there, or mend its permissions");
 }
 
-void replace_file(const std::string& path, std::string_view content) {
-  DraftFile file(path, DraftFile::for_owner);
+void replace_file(const std::string& path, std::string_view content, int mode) {
+  DraftFile file(path, mode);
   file.append(content);
   file.commit();
 }
@@ -71,9 +71,7 @@ void write_result(const std::string& path, std::string_view content) {
     if (!stream || !write_all(stream.get(), content)) throw_errno("cannot write " + path);
     return;
   }
-  DraftFile file(real_path(path), DraftFile::by_umask);
-  file.append(content);
-  file.commit();
+  replace_file(real_path(path), content, DraftFile::by_umask);
 }
 
 bool make_private_folders(const std::string& path) {
@@ -181,7 +179,11 @@ std::string find_program(std::string_view name, std::string_view search_path) {
 TemporaryFolder::TemporaryFolder(const Strings& parents) {
   for (const auto& parent : parents) {
     path_ = parent + "/clusterctl-XXXXXX";
-    if (::mkdtemp(path_.data()) != nullptr) return;
+    if (::mkdtemp(path_.data()) == nullptr) continue;
+    // systemd-tmpfiles empties /tmp of what is ten days old, unless it is locked.
+    lock_ = Fd(::open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    ::flock(lock_.get(), LOCK_SH | LOCK_NB);
+    return;
   }
   throw_errno("cannot make a folder in " + join(parents, " or "),
               "free some space there, or mend its permissions");

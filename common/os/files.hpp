@@ -36,8 +36,9 @@ private:
   Fd file_;
 };
 
-// The same in one call, for the owner only.
-void replace_file(const std::string& path, std::string_view content);
+// The same in one call.
+void replace_file(const std::string& path, std::string_view content,
+                  int mode = DraftFile::for_owner);
 
 // The same for a file that the user named, which may also be a link, a pipe or /dev/stdout.
 void write_result(const std::string& path, std::string_view content);
@@ -91,6 +92,7 @@ public:
 
 private:
   std::string path_;
+  Fd lock_;
 };
 
 }  // namespace clusterctl

@@ -5,10 +5,11 @@ import os
 import re
 import signal
 
+from tests.support.fleet import TINY
 from tests.support.images import write_colours
 from tests.support.waiting import eventually
 
-SMALL = ("--model", "squeezenet1_1", "--image-size", 24, "--batch-size", 2, "--lr", 0.002)
+QUICK = (*TINY, "--batch-size", 2, "--lr", 0.002)
 REPORT = ("--display-every", 1)
 
 
@@ -69,7 +70,7 @@ def test_a_job_stopped_and_resumed_ends_with_the_same_bits(make_fleet):
 
 def test_a_spare_takes_the_first_hosts_place_and_the_newest_valid_copy_serves(make_fleet):
     fleet = make_fleet(5)
-    job = ("train", "--synthetic", *SMALL, *REPORT, "--steps", 80, "--checkpoint-every", 2)
+    job = ("train", *QUICK, *REPORT, "--steps", 80, "--checkpoint-every", 2)
     fleet.run(*job, "-w", "node[01-04]", "--name", "hit", "--detach")
     fleet.await_step(6)
     step = stop_and_get_step(fleet)
@@ -98,7 +99,7 @@ def test_a_spare_takes_the_first_hosts_place_and_the_newest_valid_copy_serves(ma
 
 def test_resume_after_a_crash_and_never_from_further_back_without_being_told(make_fleet):
     fleet = make_fleet(2)
-    job = ("--synthetic", *SMALL, *REPORT, "--steps", 10**6, "--checkpoint-every", 5)
+    job = (*QUICK, *REPORT, "--steps", 10**6, "--checkpoint-every", 5)
     fleet.run("train", *job, "-w", "node01", "--procs", 2, "--detach")
     eventually(lambda: generations(fleet[0]))
     os.kill(fleet[0].ranks()[1], signal.SIGKILL)
@@ -119,7 +120,7 @@ def test_resume_after_a_crash_and_never_from_further_back_without_being_told(mak
 
 def test_a_checkpoint_that_is_out_of_reach_is_not_silently_given_up(make_fleet):
     fleet = make_fleet(4)
-    fleet.run("train", "--synthetic", *SMALL, *REPORT, "--steps", 10**6, "--detach")
+    fleet.run("train", *QUICK, *REPORT, "--steps", 10**6, "--detach")
     fleet.await_step(1)
     stop_and_get_step(fleet)
     error = fleet.run("resume", "-w", "node04", "--procs", 1, expect=1).err
@@ -128,19 +129,19 @@ def test_a_checkpoint_that_is_out_of_reach_is_not_silently_given_up(make_fleet):
 
 def test_a_host_that_missed_clear_log_cannot_bring_the_old_run_back(make_fleet):
     fleet = make_fleet(2)
-    job = ("train", "--synthetic", *SMALL, "--log-dir", "runs")
+    job = ("train", *QUICK, "--log-dir", "runs")
     fleet.run(*job, "--steps", 9)
     fleet.run(*job, "--steps", 1, "--clear-log", "--procs", 1)
     assert "resuming from the checkpoint of step 1\n" in fleet.run(*job, "--steps", 2).out
 
-    fleet.run("train", "--synthetic", *SMALL, "--steps", 3)
+    fleet.run("train", *QUICK, "--steps", 3)
     fleet.run("resume", "--clear-log", "--procs", 1, "-w", "node02")
     assert fleet.run("fetch", "--json").json["files"][0]["host"] == "node02"
 
 
 def test_a_named_log_folder_carries_on_from_job_to_job(make_fleet):
     fleet = make_fleet(2, shared_home=True)
-    job = ("train", "--synthetic", *SMALL, "--log-dir", "~/runs/my run")
+    job = ("train", *QUICK, "--log-dir", "~/runs/my run")
     fleet.run(*job, "--steps", 2)
     assert "resuming from the checkpoint of step 2" in fleet.run(*job, "--steps", 3).out
     assert re.search(r"last.safetensors +step 3", fleet.run("fetch").out)

@@ -7,7 +7,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from tests.support.fleet import TINY
+from tests.support.fleet import TINY, said_by_rank
 from tests.support.gpus import report_of
 from tests.support.machine import HOME, UID
 from tests.support.waiting import eventually
@@ -73,6 +73,43 @@ def test_a_capped_log_keeps_its_start_and_its_end(make_fleet):
     assert re.findall(r"\| (\d+)", fleet.run("tail", "-n", 2).out) == ["299999", "300000"]
     fleet.run("fetch", "-o", "out")
     assert len(list((fleet.laptop.home / "out/logs/attempt-0").iterdir())) == len(logs)
+
+
+def test_a_jobs_temporary_folders_are_locked_against_systemd_tmpfiles(make_fleet):
+    fleet = make_fleet(1)
+    script = (
+        "for own in /tmp/clusterctl-* /dev/shm/clusterctl-*; do flock -n $own true; echo $?; done"
+    )
+    assert said_by_rank(fleet.launch(script, "--procs", 1).out) == {0: ["1", "1"]}
+
+
+def test_a_long_job_stays_in_ps_and_top_under_many_newer_ones(make_fleet):
+    fleet = make_fleet(1)
+    fleet.launch("sleep 1000", "--name", "long", "--detach")
+    short = fleet.launch("true", "--json").json["job"]
+    fleet[0].sh(f"""cd .clusterctl/jobs; for n in $(seq 1000 1040); do
+        cp -r {short} {short[:-4]}$n; sed -i s/{short}/{short[:-4]}$n/ {short[:-4]}$n/*/*/record.json
+        done""")
+    listed = fleet.run("ps", "--json").json["jobs"]
+    assert [job["state"] for job in listed] == 20 * ["succeeded"] + ["running"]
+    assert [job["name"] for job in fleet.run("top", "--once", "--json").json["jobs"]] == ["long"]
+    assert fleet.status()["state"] == "succeeded"
+
+
+def test_fetch_gives_up_a_host_that_is_lost_and_keeps_the_rest(make_fleet):
+    fleet = make_fleet(2)
+    script = "cd $CLUSTERCTL_JOB_FOLDER; for n in $(seq 100); do seq 9999 >$RANK-$n; done"
+    fleet.launch(script, "--procs", 2)
+    fleet[1].throttle("1mbit")
+    files = fleet.laptop.home / "out/files"
+    fetch = fleet.start("fetch", "-o", "out", stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    eventually(lambda: (files / "1-1").exists())
+    fleet[1].stop_sshd()
+    fleet[1].kill("agent")
+    errors = fetch.communicate(timeout=60)[1].decode()
+    assert fetch.returncode == 1 and "no good copy was found of files/1-" in errors
+    assert errors.count("is passed over") == 2
+    assert len(list(files.glob("0-*"))) == 100
 
 
 def test_stress_24_a_gigabyte_of_binary_output_a_stalled_tail_and_a_full_disk(make_fleet):
