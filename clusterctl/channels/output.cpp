@@ -4,8 +4,8 @@
 
 #include "clusterctl/copy/copy.hpp"
 #include "common/model/channel_requests.hpp"
+#include "common/os/cache.hpp"
 #include "common/os/files.hpp"
-#include "common/os/self.hpp"
 #include "common/tools/s3.hpp"
 
 namespace clusterctl {
@@ -78,7 +78,7 @@ Task<> claim_output(Job job, std::string status_json, Variables aws_settings) {
   const std::string place = output_of(job);
   try {
     if (is_s3(place)) {
-      const TemporaryFolder scratch({cache_folder("output")});
+      const TemporaryFolder scratch(scratch_in_cache("output"));
       replace_file(scratch.path() + "/job.json", status_json);
       co_await copy_object(find_aws(aws_settings), scratch.path() + "/job.json", place + "/");
     } else {

@@ -3,8 +3,8 @@
 #include <filesystem>
 
 #include "common/digest/digest.hpp"
+#include "common/os/cache.hpp"
 #include "common/os/files.hpp"
-#include "common/os/self.hpp"
 #include "common/tools/s3.hpp"
 
 namespace clusterctl {
@@ -69,7 +69,7 @@ Task<> upload(ChannelSource& source, std::string uri, Variables settings, const 
     Task<> copy = is_folder(path) ? sync_folder(aws, path, uri, Extras::keep)
                                   : copy_object(aws, path, uri + "/");
     co_await copy;
-    const TemporaryFolder scratch({cache_folder("uploads")});
+    const TemporaryFolder scratch(scratch_in_cache("uploads"));
     replace_file(scratch.path() + "/whole", "");
     co_await copy_object(aws, scratch.path() + "/whole", uri + ".whole");
   }

@@ -4,8 +4,8 @@
 #include "clusterctl/copy/spread.hpp"
 #include "clusterctl/image/build.hpp"
 #include "clusterctl/image/registry.hpp"
+#include "common/os/cache.hpp"
 #include "common/os/files.hpp"
-#include "common/os/self.hpp"
 
 namespace clusterctl {
 namespace {
@@ -79,7 +79,7 @@ private:
   std::string image_;
   std::string id_;
   bool may_relay_;
-  TemporaryFolder scratch_{{cache_folder("images")}};
+  TemporaryFolder scratch_{scratch_in_cache("images")};
   Semaphore saving_{1};
   std::optional<Spread> spread_;
   KeptSessions kept_;

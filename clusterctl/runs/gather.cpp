@@ -4,8 +4,8 @@
 
 #include "clusterctl/runs/benchmark_log.hpp"
 #include "common/model/channel_requests.hpp"
+#include "common/os/cache.hpp"
 #include "common/os/files.hpp"
-#include "common/os/self.hpp"
 #include "common/tools/s3.hpp"
 
 namespace clusterctl {
@@ -91,7 +91,7 @@ private:
       std::optional<TemporaryFolder> scratch;
       std::string path = place;
       if (is_s3(place)) {
-        path = scratch.emplace(Strings{cache_folder("archives")}).path() + "/archive";
+        path = scratch.emplace(scratch_in_cache("archives")).path() + "/archive";
         co_await copy_object(find_aws(settings_), place, path);
       }
       const std::vector<Run> runs =

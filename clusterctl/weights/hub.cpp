@@ -8,6 +8,7 @@
 
 #include "common/async/child.hpp"
 #include "common/digest/digest.hpp"
+#include "common/os/cache.hpp"
 #include "common/os/files.hpp"
 #include "common/os/self.hpp"
 #include "common/safetensors/header.hpp"
@@ -110,8 +111,7 @@ void check_answer(const Captured& run, const std::string& name, const std::strin
 
 Task<std::string> fetch_from_hub(std::string name, void (*announce)(const std::string&)) {
   const HubModel model = parse_name(name);
-  const std::string cache = cache_folder("weights");
-  const std::string folder = compose("{}/{}", cache, model.repository);
+  const std::string folder = compose("{}/{}", cache_folder("weights"), model.repository);
   const std::string path = compose("{}/{}.safetensors", folder, model.revision);
   if (is_file(path)) co_return path;
 
@@ -121,7 +121,7 @@ Task<std::string> fetch_from_hub(std::string name, void (*announce)(const std::s
   url += compose("/{}/resolve/{}/model.safetensors", model.repository, model.revision);
   announce("downloading " + name);
 
-  const TemporaryFolder scratch({cache});
+  const TemporaryFolder scratch(scratch_in_cache("weights"));
   const Captured run = co_await run_curl(url, scratch.path());
   check_answer(run, name, url);
 

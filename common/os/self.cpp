@@ -49,14 +49,6 @@ std::string account_home() {
   return account != nullptr ? account->pw_dir : "/";
 }
 
-std::string cache_folder(const std::string& name) {
-  const std::string named = variable("XDG_CACHE_HOME");
-  std::string folder =
-      compose("{}/clusterctl/{}", named.empty() ? home_folder() + "/.cache" : named, name);
-  if (!make_private_folders(folder)) throw_errno("cannot make " + folder, "set XDG_CACHE_HOME");
-  return folder;
-}
-
 std::string own_hostname() {
   char name[HOST_NAME_MAX + 1] = {};
   ::gethostname(name, HOST_NAME_MAX);

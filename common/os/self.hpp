@@ -21,9 +21,6 @@ std::string home_folder();
 // The home that the password database gives.
 std::string account_home();
 
-// A folder of that relative name in the user's cache, which it makes. Throws Error.
-std::string cache_folder(const std::string& name);
-
 std::string own_hostname();
 // New at each start of the kernel. Empty when it is not known.
 std::string boot_id();
