@@ -45,7 +45,9 @@ function(add_unit_tests program)
   add_dependencies(unit-tests ${program}-tests)
   add_test(NAME ${program} COMMAND ${program}-tests --gtest_brief=1
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(${program} PROPERTIES TIMEOUT 600 ENVIRONMENT AWS_EC2_METADATA_DISABLED=true)
+  set(variables AWS_EC2_METADATA_DISABLED=true
+    LSAN_OPTIONS=suppressions=tests/unit/foreign_leaks.txt)
+  set_tests_properties(${program} PROPERTIES TIMEOUT 600 ENVIRONMENT "${variables}")
 endfunction()
 
 # Makes a program for tests or benchmarks from one source, linked with the remaining arguments.
