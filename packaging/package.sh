@@ -39,7 +39,8 @@ add_licences .conda/cpu "$tree/share/doc/clusterctl/licences" \
 pack "gzip -9" "$name-linux-$(uname -m).tar.gz"
 CLUSTERCTL_VERSION=$version CLUSTERCTL_TREE=$tree rattler-build build --quiet \
   --recipe packaging/recipe.yaml --output-dir "$stage/conda" --test skip --no-include-recipe
-mv "$stage"/conda/linux-*/*.conda dist
+# rattler-build leaves it readable by its owner alone.
+install -m 644 "$stage"/conda/linux-*/*.conda dist
 
 for runtime in build/runtime/*/runtime.json; do
   kind=$(basename "${runtime%/*}")

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import stat
 import subprocess
 from pathlib import Path
 
@@ -86,6 +87,11 @@ def test_the_first_run_goes_as_its_page_says(make_fleet, install):
     assert "first" in said["ps"] and "first" not in run("clusterctl ps")
     share = fleet.laptop.state / "installed/share"
     assert (share / "man/man1/clusterctl.1").read_text() == run("clusterctl manual")
+
+
+def test_whoever_serves_the_packages_can_read_them():
+    for pattern in ("*-linux-*.tar.gz", "*-runtime-cpu-*", "*.conda"):
+        assert packaged(pattern).stat().st_mode & stat.S_IROTH, pattern
 
 
 def test_the_archive_is_small_and_its_aarch64_agent_checks_and_runs(make_fleet):
