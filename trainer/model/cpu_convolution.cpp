@@ -19,6 +19,22 @@ constexpr std::int64_t patch_values_at_once = std::int64_t{2} << 20;
 // With fewer, as in the first layer, copying the patches costs more than the product saves.
 constexpr std::int64_t fewest_channels = 16;
 
+// There oneDNN's kernel takes 0.6 of the time of MKL's product, and as long if held to AVX2.
+bool is_amd_with_avx512() {
+#ifdef __x86_64__
+  return __builtin_cpu_is("amd") && __builtin_cpu_supports("avx512f");
+#else
+  return false;
+#endif
+}
+
+bool product_is_faster(const Convolution& layer, const at::Tensor& input) {
+  if (input.size(1) < fewest_channels) return false;
+  // oneDNN has no float64, and is slow for outputs of 2 x 2 pixels whatever its vectors.
+  const bool is_tiny = std::max(input.size(2), input.size(3)) <= 2 * layer.stride;
+  return input.scalar_type() == at::kDouble || is_tiny || !is_amd_with_avx512();
+}
+
 // A row for each output pixel, with the input values that the kernel met there.
 at::Tensor patches_of(const at::Tensor& images, const Convolution& layer) {
   const std::int64_t kernel = layer.weight.size(2);
@@ -85,7 +101,7 @@ struct CpuConvolution : torch::autograd::Function<CpuConvolution> {
 bool suits_cpu_convolution(const Convolution& layer, const at::Tensor& input) {
   return input.is_cpu() && input.requires_grad() && layer.weight.requires_grad() &&
          !layer.bias.defined() && input.scalar_type() == layer.weight.scalar_type() &&
-         input.size(1) >= fewest_channels;
+         product_is_faster(layer, input);
 }
 
 at::Tensor cpu_convolution(const Convolution& layer, const at::Tensor& input) {

@@ -34,5 +34,16 @@ TEST(CpuConvolution, GivesTheGradientsOfLibTorch) {
   }
 }
 
+TEST(CpuConvolution, TakesTinyOutputsOnEveryProcessorAndNeverTheFirstLayer) {
+  const auto suits = [](std::int64_t channels, std::int64_t side, std::int64_t stride) {
+    const Convolution layer{
+        .weight = at::empty({8, channels, 3, 3}).requires_grad_(), .stride = stride, .padding = 1};
+    return suits_cpu_convolution(layer, at::empty({1, channels, side, side}).requires_grad_());
+  };
+  EXPECT_TRUE(suits(64, 2, 1));
+  EXPECT_TRUE(suits(64, 4, 2));
+  EXPECT_FALSE(suits(3, 2, 1));
+}
+
 }  // namespace
 }  // namespace clusterctl::trainer
