@@ -28,6 +28,7 @@ dependencies:
   - libjpeg-turbo=3.2.0
   - libpng=1.6.59
   - zlib=1.3.2
+  - patchelf=0.19.2
   # Tests, the demo, and the benchmarks' peers
   - gtest=1.18.0
   - openssh=10.5p1
@@ -39,6 +40,8 @@ dependencies:
   - safetensors=0.8.0
   - mpi4py=4.1.2
   - accelerate=1.13.0
+  - transformers=5.17.0
+  - lightning=2.6.6
   # Linters
   - clang-tools=22.1.0
   - clang-22=22.1.0  # Its headers, which clang-tidy reads.

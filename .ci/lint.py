@@ -42,8 +42,9 @@ def main() -> int:
         "ruff check": succeeds("ruff", "check", "--quiet", *python),
         "ruff format": succeeds("ruff", "format", "--quiet", "--check", *python),
         "mypy": succeeds("mypy", "--no-error-summary", *typed),
-        "clang-tidy": run_tidy(files(".cpp"), [Path.cwd() / folder for folder in BUILDS]),
     }
+    if sys.argv[1:] != ["--quick"]:
+        results["clang-tidy"] = run_tidy(files(".cpp"), [Path.cwd() / folder for folder in BUILDS])
     for name, passed in results.items():
         print(f"lint: {name}: {'ok' if passed else 'FAILED'}")
     return 0 if all(results.values()) else 1

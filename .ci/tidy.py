@@ -1,4 +1,7 @@
-"""Runs clang-tidy, skipping each folder that has passed with the same content and headers."""
+"""Runs clang-tidy, skipping each folder that has passed with the same content and headers.
+
+The controller's folders are compiled for macOS, so what only Linux has is an error in them.
+"""
 
 import functools
 import hashlib
@@ -10,6 +13,30 @@ from pathlib import Path
 
 ROOT = Path.cwd()
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "clusterctl/clang-tidy"
+
+ZIG = ROOT / ".conda/macos/lib/zig"
+LIBCXX_FEATURES = "THREADS MONOTONIC_CLOCK TERMINAL FILESYSTEM RANDOM_DEVICE LOCALIZATION UNICODE"
+FOR_MACOS = [
+    "--target=arm64-apple-macos14",
+    "-nostdlibinc",
+    f"-isystem{ZIG}/libcxx/include",
+    f"-isystem{ZIG}/libcxxabi/include",
+    f"-idirafter{ZIG}/libc/include/any-macos-any",
+    "-D_LIBCPP_ABI_VERSION=1",
+    "-D_LIBCPP_ABI_NAMESPACE=__1",
+    "-D_LIBCPP_HARDENING_MODE=_LIBCPP_HARDENING_MODE_NONE",
+    "-D_LIBCPP_PSTL_BACKEND_SERIAL",
+    "-D_LIBCPP_HAS_WIDE_CHARACTERS=1",
+    *(f"-D_LIBCPP_HAS_{feature}=1" for feature in LIBCXX_FEATURES.split()),
+]
+
+
+def is_portable(inputs: list[Path]) -> bool:
+    sources = [path.relative_to(ROOT) for path in inputs if path.suffix == ".cpp"]
+    return all(
+        path.parts[0] in ("common", "clusterctl", "build") and "linux" not in path.parts
+        for path in sources
+    )
 
 
 @functools.cache
@@ -31,13 +58,19 @@ def inputs_by_source(build: Path) -> dict[Path, list[Path]]:
 
 def passes(source: Path, build: Path, command: str, inputs: list[Path]) -> bool:
     # The environment files pin the tool and every outside header.
-    settings = [ROOT / ".clang-tidy", *sorted(ROOT.glob("environment*.yml"))]
-    parts = [command.replace(str(ROOT), ""), *map(digest_of, settings + inputs)]
+    settings = [
+        ROOT / ".clang-tidy",
+        ROOT / ".ci/macos.yml",
+        *sorted(ROOT.glob("environment*.yml")),
+    ]
+    # The compiler has judged warnings already, and clang's differ from its.
+    flags = ["-w", *(FOR_MACOS if is_portable(inputs) else [])]
+    parts = [" ".join([command, *flags]).replace(str(ROOT), ""), *map(digest_of, settings + inputs)]
     stamp = CACHE / hashlib.sha256("\n".join(parts).encode()).hexdigest()
     if stamp.exists():
         return True
-    # The compiler has judged warnings already, and clang's differ from its.
-    tidy = ["clang-tidy", "--quiet", "--extra-arg=-w", f"-p={build}", str(source)]
+    extra = [f"--extra-arg={flag}" for flag in flags]
+    tidy = ["clang-tidy", "--quiet", *extra, f"-p={build}", str(source)]
     run = subprocess.run(tidy, capture_output=True, text=True)
     if run.returncode != 0:
         print(run.stdout + run.stderr, flush=True)

@@ -7,15 +7,26 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import accuracy, chores, comparisons, deep, faults, real_data, recovery
+from bench import (
+    accuracy,
+    comparisons,
+    deep,
+    faults,
+    inspection,
+    job_files,
+    operations,
+    real_data,
+    recovery,
+    takeover,
+)
 from tests.support.fleet import Fleet, why_no_fleet
 
 BENCHMARKS = {
     "check": comparisons.check_64_hosts,
-    "run": chores.run_64_hosts,
-    "playbook": chores.playbook_16_hosts,
-    "push": chores.push_16_hosts,
-    "strain": chores.under_strain,
+    "run": operations.run_64_hosts,
+    "playbook": operations.playbook_16_hosts,
+    "push": operations.push_16_hosts,
+    "strain": operations.under_strain,
     "deep": deep.one_slow_link,
     "launch": comparisons.one_tiny_step,
     "resnet50": comparisons.resnet50_on_cpus,
@@ -25,8 +36,19 @@ BENCHMARKS = {
     "end-to-end": real_data.end_to_end,
     "listing": real_data.million_files,
     "restart": recovery.crash_to_next_step,
-    "keeper": recovery.keeper_cost,
-    "soak": recovery.soak,
+    "runner": recovery.runner_cost,
+    "stacks": inspection.stacks_64_hosts,
+    "sampling": inspection.sampling_cost,
+    "takeover": takeover.to_next_step,
+    "takeover-scale": takeover.takeover_at_scale,
+    "goodput": takeover.goodput,
+    "goodput-torchrun": takeover.torchrun_goodput,
+    "soak": takeover.soak,
+    "transformers-soak": takeover.transformers_soak,
+    "files": job_files.cost,
+    "files-restart": job_files.restart_with_nothing_to_copy,
+    "files-soak": job_files.soak,
+    "frameworks": job_files.frameworks,
 }
 BY_NAME_ONLY = {"fashion": accuracy.from_scratch, "fine-tune": accuracy.feature_extraction}
 

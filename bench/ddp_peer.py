@@ -11,6 +11,7 @@ import os
 import statistics
 import time
 from collections.abc import Iterator
+from typing import Any
 
 import torch
 import torch.distributed as dist
@@ -31,6 +32,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--steps", type=int, default=8)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--precision", choices=list(COMPUTE_TYPES), default="fp32")
+    parser.add_argument("--compile", metavar="MODE", help="of torch.compile (default: eager)")
     parser.add_argument("--print-steps", action="store_true")
     arguments = parser.parse_args()
     if "LOCAL_RANK" not in os.environ:
@@ -58,6 +60,15 @@ def batches_of(arguments: argparse.Namespace, device: torch.device) -> tuple[Ite
     return itertools.chain.from_iterable(itertools.repeat(loader)), len(folder.classes)
 
 
+def now(device: torch.device) -> Any:
+    """On a GPU it is an event, so that the host can run ahead."""
+    if device.type == "cpu":
+        return time.perf_counter()
+    event = torch.cuda.Event(enable_timing=True)
+    event.record()
+    return event
+
+
 def time_steps(arguments: argparse.Namespace, device: torch.device) -> list[float]:
     """Trains, and returns the seconds that each step took."""
     batches, classes = batches_of(arguments, device)
@@ -65,6 +76,8 @@ def time_steps(arguments: argparse.Namespace, device: torch.device) -> list[floa
         arguments.model, num_classes=classes, zero_init_residual=True
     ).to(device, memory_format=torch.channels_last)
     model = torch.nn.parallel.DistributedDataParallel(network, gradient_as_bucket_view=True)
+    if arguments.compile:
+        model = torch.compile(model, mode=arguments.compile)
     optimiser = torch.optim.SGD(
         model.parameters(),
         lr=0.1 * arguments.batch_size * dist.get_world_size() / 256,
@@ -77,9 +90,8 @@ def time_steps(arguments: argparse.Namespace, device: torch.device) -> list[floa
         device.type, init_scale=1024, enabled=arguments.precision == "fp16"
     )
     compute_type = COMPUTE_TYPES[arguments.precision]
-    seconds = []
-    for _ in range(arguments.steps):
-        start = time.perf_counter()
+    moments = [now(device)]
+    for step in range(1, arguments.steps + 1):
         images, labels = next(batches)
         images = images.to(device, memory_format=torch.channels_last, non_blocking=True)
         labels = labels.to(device, non_blocking=True)
@@ -89,11 +101,13 @@ def time_steps(arguments: argparse.Namespace, device: torch.device) -> list[floa
         scaler.scale(loss).backward()
         scaler.step(optimiser)
         scaler.update()
-        loss.item()  # Waits for the GPU.
-        seconds.append(time.perf_counter() - start)
+        moments.append(now(device))
         if arguments.print_steps and dist.get_rank() == 0:
-            print(f"step {len(seconds)} done", flush=True)
-    return seconds
+            print(f"step {step} done", flush=True)
+    if device.type == "cpu":
+        return [end - start for start, end in itertools.pairwise(moments)]
+    torch.cuda.synchronize()
+    return [start.elapsed_time(end) / 1000 for start, end in itertools.pairwise(moments)]
 
 
 def main() -> None:

@@ -5,7 +5,7 @@ import random
 
 from bench.comparisons import prepare
 from bench.measure import Row, timed
-from tests.support.fleet import Fleet, troubles
+from tests.support.fleet import Fleet, problems
 
 TRIALS = 10
 
@@ -17,7 +17,7 @@ def one_slow_link(fleet: Fleet, rounds: int) -> list[Row]:
     def named() -> list[str]:
         run = timed(fleet, ["sh", "-c", "clusterctl check --deep --json; true"])
         seconds.append(run.seconds)
-        return [host["name"] for host in json.loads(run.output)["hosts"] if troubles(host)]
+        return [host["name"] for host in json.loads(run.output)["hosts"] if problems(host)]
 
     silent = sum(named() == [] for _ in range(TRIALS))
     chance = random.Random(6)

@@ -27,7 +27,7 @@ int main(int argc, char** argv) {
   samples.end_batch = std::stoll(arguments.at(1));
 
   const auto start = std::chrono::steady_clock::now();
-  Feed feed(samples, {batch_size, side}, {.threads = 1, .patience = std::chrono::minutes(1)});
+  Feed feed(samples, {batch_size, side}, {.threads = 1, .wait_limit = std::chrono::minutes(1)});
   for (std::int64_t batch = 0; batch < samples.end_batch; ++batch) feed.next();
   const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
   std::cout << static_cast<double>(samples.end_batch * batch_size) / spent.count() << '\n';

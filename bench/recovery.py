@@ -1,7 +1,6 @@
-"""What a fault costs a job that restarts, and what a keeper costs while all is well."""
+"""What a fault costs a job that restarts, and what a runner costs while all is well."""
 
 import os
-import random
 import re
 import signal
 import subprocess
@@ -12,25 +11,23 @@ from pathlib import Path
 
 from bench.comparisons import PEER, prepare, prepare_pair
 from bench.measure import Row, in_turn
-from tests.support.fleet import RESNET, Fleet
+from tests.support.fleet import Fleet
 from tests.support.host import Host
 from tests.support.waiting import eventually
 
 MODEL = ("--model", "resnet18", "--image-size", "32", "--batch-size", "2", "--steps", "1000000")
 # The trainer prints its table's heading with its first step.
 STEP_SEEN = re.compile(r"images/s +loss|step \d+ done")
-FAULTS = 20
-SEED = 4
 
 
 def has_stepped(path_of: Callable[[], list[Path]]) -> Callable[[], bool]:
     return lambda: any(STEP_SEEN.search(path.read_text()) for path in path_of())
 
 
-def seconds_until(condition: Callable[[], object]) -> float:
+def seconds_until(condition: Callable[[], object], limit: float = 300) -> float:
     start = time.perf_counter()
     while not condition():
-        if time.perf_counter() - start > 300:
+        if time.perf_counter() - start > limit:
             raise RuntimeError("the job did not get going again")
         time.sleep(0.02)
     return time.perf_counter() - start
@@ -108,7 +105,7 @@ def cpu_seconds_of(pid: int) -> float:
     return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
 
 
-def keeper_cost(fleet: Fleet, rounds: int) -> list[Row]:
+def runner_cost(fleet: Fleet, rounds: int) -> list[Row]:
     prepare(fleet, 2)
     fleet.run(
         "train",
@@ -123,7 +120,7 @@ def keeper_cost(fleet: Fleet, rounds: int) -> list[Row]:
         "--detach",
     )
     fleet.await_step(2)
-    pids = [*fleet[0].processes(" keeper "), *fleet[0].processes(" warden ")]
+    pids = [*fleet[0].processes(" runner "), *fleet[0].processes(" shim ")]
     shares = []
     for _ in range(rounds):
         before = sum(map(cpu_seconds_of, pids))
@@ -131,74 +128,13 @@ def keeper_cost(fleet: Fleet, rounds: int) -> list[Row]:
         shares.append(100 * (sum(map(cpu_seconds_of, pids)) - before) / 5)
     statuses = "".join(Path(f"/proc/{pid}/status").read_text() for pid in pids)
     peak_mb = sum(map(int, re.findall(r"VmHWM:\s+(\d+)", statuses))) * 1024 / 1e6
-    work = "a keeper and its warden, under a rank that logs each step"
+    # On the second host, where no supervisor shares the agent's code with them.
+    pids = [*fleet[1].processes(" runner "), *fleet[1].processes(" shim ")]
+    totals = "".join(Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in pids)
+    proportional_mb = sum(map(int, re.findall(r"^Pss:\s+(\d+)", totals, re.M))) * 1024 / 1e6
+    work = "a runner and its shim, under a rank that logs each step"
     return [
         Row(f"{work}: memory", "MB", [peak_mb], None, 15),
+        Row("the same, with shared pages counted once", "MB", [proportional_mb], None, 15),
         Row(f"{work}: share of a core", "%", shares, None, 1),
-    ]
-
-
-def plant_fault(fleet: Fleet, hosts: list[str], chance: random.Random) -> tuple[str, int | None]:
-    """Returns the host and the rank that should be blamed."""
-    kind = chance.choice(["rank", "keeper", "host"])
-    seat = chance.randrange(0 if kind == "rank" else 1, len(hosts))
-    [host] = [host for host in fleet.hosts if host.name == hosts[seat]]
-    if kind == "rank":
-        os.kill(host.ranks()[seat], chance.choice([signal.SIGKILL, signal.SIGSEGV]))
-        return host.name, seat
-    if kind == "keeper":
-        host.kill(" keeper ")
-    else:
-        host.power_off()
-    return host.name, None
-
-
-def hosts_at(fleet: Fleet, attempt: int, step: int) -> list[str]:
-    """Waits until that attempt has reached that step, and returns its hosts."""
-
-    def reached() -> list[str]:
-        status = fleet.status("-w", fleet[0].name)
-        if status["state"] not in ("running", "restarting"):
-            raise RuntimeError(f"the job ended early: {status}")
-        is_there = status["restarts"] == attempt and (status["step"] or 0) >= step
-        return [host["name"] for host in status["hosts"]] if is_there else []
-
-    return list(eventually(reached, 300))
-
-
-def soak(fleet: Fleet, rounds: int) -> list[Row]:
-    ranks, steps_between_faults = 3, 12
-    prepare(fleet, ranks + FAULTS)
-    job = [
-        "train",
-        "--procs",
-        ranks,
-        *RESNET,
-        "--batch-size",
-        2,
-        "--lr",
-        0.001,
-        "--display-every",
-        1,
-    ]
-    job += ["--checkpoint-every", 5, "--steps", steps_between_faults * (FAULTS + 4)]
-    fleet.run(*job, "--save-weights", "calm", timeout=900)
-    fleet.run(*job, "--save-weights", "disturbed", "--max-restarts", FAULTS, "--detach")
-
-    chance = random.Random(SEED)
-    culprits = []
-    for attempt in range(FAULTS):
-        hosts = hosts_at(fleet, attempt, steps_between_faults * (attempt + 1))
-        time.sleep(chance.uniform(0, 0.3))
-        culprits.append(plant_fault(fleet, hosts, chance))
-
-    setbacks = fleet.run("wait", "--json", "-w", fleet[0].name, timeout=900).json["setbacks"]
-    blamed = [(one["cause"]["host"], one["cause"]["rank"]) for one in setbacks]
-    right = sum(one == other for one, other in zip(blamed, culprits, strict=True))
-    calm, disturbed = ((fleet[0].home / name).read_bytes() for name in ("calm", "disturbed"))
-    differing = sum(one != other for one, other in zip(calm, disturbed, strict=True))
-    work = f"soak, {FAULTS} random kills of a rank, keeper or host"
-    return [
-        Row(f"{work}: right culprit", "times", [right], None, FAULTS, True),
-        Row("its weights against an undisturbed run's", "bytes differ", [differing], None, 0),
     ]

@@ -1,6 +1,6 @@
 #include <csignal>
 
-#include "clusterctl/commands/commands.hpp"
+#include "clusterctl/cli/command_line.hpp"
 
 int main(int argc, char** argv) {
   // A host that hangs up must not end us.

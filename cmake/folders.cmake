@@ -15,20 +15,41 @@ if(CLUSTERCTL_SANITIZE)
   target_link_options(clusterctl_settings INTERFACE -fsanitize=${CLUSTERCTL_SANITIZE})
 endif()
 
-# Makes a library of one source folder: `clusterctl/ssh` becomes the target `clusterctl_ssh`.
+# Makes a library of one source folder: `common/text` becomes the target `common_text`.
 function(add_folder folder)
-  cmake_parse_arguments(ARG "" "" "PUBLIC;PRIVATE;EXCEPT" ${ARGN})
+  cmake_parse_arguments(ARG "OBJECTS" "" "PUBLIC;PRIVATE;EXCEPT" ${ARGN})
   string(REPLACE "/" "_" target ${folder})
   file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
   foreach(name ${ARG_EXCEPT})
     list(REMOVE_ITEM sources ${PROJECT_SOURCE_DIR}/${folder}/${name})
   endforeach()
-  add_library(${target} STATIC ${sources})
+  if(ARG_OBJECTS)
+    add_library(${target} OBJECT ${sources})
+  else()
+    add_library(${target} STATIC ${sources})
+  endif()
   target_link_libraries(${target} PUBLIC clusterctl_settings ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
   # Sums of a host's numbers may overflow. Only the trainer gains from -O3, which is slow to compile.
   if(NOT folder MATCHES "^trainer/")
     target_compile_options(${target} PRIVATE -fwrapv $<$<CONFIG:Release>:-O2>)
   endif()
+endfunction()
+
+# Makes one library of all the folders below `top`, which are compiled one by one. So a new folder
+# needs no entry here, and .ci/includes.py says which may use which.
+function(add_folders_below top)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+    ${PROJECT_SOURCE_DIR}/${top}/*.cpp)
+  list(TRANSFORM sources REPLACE "/[^/]*$" "" OUTPUT_VARIABLE folders)
+  list(REMOVE_DUPLICATES folders)
+  list(REMOVE_ITEM folders ${top})
+  add_library(${top}_all STATIC)
+  target_link_libraries(${top}_all PUBLIC clusterctl_settings ${ARGN})
+  foreach(folder ${folders})
+    add_folder(${folder} OBJECTS PRIVATE ${ARGN})
+    string(REPLACE "/" "_" target ${folder})
+    target_sources(${top}_all PRIVATE $<TARGET_OBJECTS:${target}>)
+  endforeach()
 endfunction()
 
 # Makes the test program `PROGRAM-tests` of tests/unit/PROGRAM/, linked with the remaining arguments.

@@ -6,7 +6,7 @@ endif()
 if(CLUSTERCTL_CONTROLLER)
   install(TARGETS clusterctl DESTINATION bin COMPONENT controller)
   install(DIRECTORY playbooks DESTINATION share/clusterctl COMPONENT controller)
-  install(FILES README.md LICENSE hosts.example DESTINATION share/doc/clusterctl COMPONENT controller)
+  install(FILES README.md CHANGELOG.md LICENSE hosts.example DESTINATION share/doc/clusterctl COMPONENT controller)
   install(DIRECTORY docs examples DESTINATION share/doc/clusterctl COMPONENT controller
     USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
   install(CODE "set(environment [[${CLUSTERCTL_BUNDLE}]])\nset(strip [[${CMAKE_STRIP}]])" COMPONENT controller)

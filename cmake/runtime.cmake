@@ -22,9 +22,7 @@ endfunction()
 
 # What is opened by name while running, which the loader cannot tell us.
 file(GLOB opened_later ${PREFIX}/lib/libmkl_def.so.* ${PREFIX}/lib/libmkl_mc3.so.*
-  ${PREFIX}/lib/libmkl_avx*.so.* ${PREFIX}/lib/libmkl_vml_*.so.*
-  ${PREFIX}/lib/libibverbs/libmlx5-* ${PREFIX}/lib/libibverbs/libefa-*
-  ${PREFIX}/lib/libibverbs/libbnxt_re-* ${PREFIX}/lib/libibverbs/libirdma-*)
+  ${PREFIX}/lib/libmkl_avx*.so.* ${PREFIX}/lib/libmkl_vml_*.so.*)
 if(CUDA)
   file(GLOB cuda_parts ${PREFIX}/lib/libcudnn*.so.? ${PREFIX}/lib/libnvrtc.so.??
     ${PREFIX}/lib/libnvrtc-builtins.so.??.? ${PREFIX}/lib/libcaffe2_nvrtc.so)
@@ -65,9 +63,17 @@ foreach(name mpirun prted)
   configure_file(${CMAKE_CURRENT_LIST_DIR}/relocated.sh ${draft}/bin/${name} COPYONLY)
 endforeach()
 file(COPY ${PREFIX}/share/openmpi ${PREFIX}/share/prte ${PREFIX}/share/pmix
-  DESTINATION ${draft}/share FILES_MATCHING PATTERN *.txt)
-file(COPY ${PREFIX}/etc/openmpi-mca-params.conf ${PREFIX}/etc/prte-default-hostfile
-  DESTINATION ${draft}/etc)
+  DESTINATION ${draft}/share)
+file(GLOB settings ${PREFIX}/etc/*-mca-params.conf ${PREFIX}/etc/prte*)
+file(COPY ${settings} DESTINATION ${draft}/etc)
+set(isolate ${CMAKE_CURRENT_LIST_DIR}/isolate_network.sh)
+execute_process(COMMAND ${isolate} ${draft} ${PREFIX} COMMAND_ERROR_IS_FATAL ANY)
+# AWS's Libfabric opens CUDA's runtime by this name, which only a toolkit installs.
+file(GLOB cudart RELATIVE ${draft}/lib ${draft}/lib/libcudart.so.??)
+if(cudart)
+  file(MAKE_DIRECTORY ${draft}/lib/cudart)
+  file(CREATE_LINK ../${cudart} ${draft}/lib/cudart/libcudart.so SYMBOLIC)
+endif()
 file(COPY ${TRAINER} DESTINATION ${draft}/bin)
 file(RPATH_SET FILE ${draft}/bin/clusterctl-trainer NEW_RPATH "$ORIGIN/../lib")
 
@@ -76,7 +82,8 @@ file(GLOB packages RELATIVE ${PREFIX}/conda-meta ${PREFIX}/conda-meta/*.json)
 file(GLOB_RECURSE names RELATIVE ${draft} ${draft}/*)
 file(SHA256 ${TRAINER} trainer_hash)
 file(SHA256 ${draft}/bin/mpirun wrapper_hash)
-string(SHA256 hash "${trainer_hash} ${wrapper_hash} ${packages} ${names} ${PREFIX}")
+file(SHA256 ${isolate} isolate_hash)
+string(SHA256 hash "${trainer_hash} ${wrapper_hash} ${isolate_hash} ${packages} ${names} ${PREFIX}")
 string(SUBSTRING ${hash} 0 12 hash)
 set(kind cpu)
 set(cuda_major 0)

@@ -1,6 +1,10 @@
 find_package(Threads REQUIRED)
 
-# The trainer shares these two, and may be built by a compiler that lacks <format>.
+# The trainer shares these three, and may be built by a compiler that lacks <format>.
+add_library(common_atomic_file STATIC os/atomic_file.cpp os/fd.cpp os/linux/files.cpp)
+set_source_files_properties(os/linux/files.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_link_libraries(common_atomic_file PUBLIC clusterctl_settings)
+target_compile_options(common_atomic_file PRIVATE -fwrapv)
 add_folder(common/folders PRIVATE Threads::Threads)
 if(CLUSTERCTL_CONTROLLER OR CLUSTERCTL_FILES)
   find_package(nlohmann_json 3.11 REQUIRED)
@@ -32,16 +36,20 @@ if(CLUSTERCTL_AGENT)
 endif()
 
 add_folder(common/text PRIVATE boost_headers)
+add_folder(common/stacks PUBLIC common_text)
 add_folder(common/digest PUBLIC common_text PRIVATE openssl)
 add_folder(common/wire PUBLIC common_text boost_headers nlohmann_json::nlohmann_json)
-add_folder(common/os PUBLIC common_text)
+add_folder(common/os PUBLIC common_text common_atomic_file common_os_linux EXCEPT atomic_file.cpp fd.cpp)
+add_folder(common/os/linux PUBLIC common_os EXCEPT files.cpp)
 add_folder(common/async PUBLIC common_os common_wire PRIVATE Threads::Threads)
-add_folder(common/tools PUBLIC common_async)
+add_folder(common/tools PUBLIC common_async common_digest)
 add_folder(common/sagemaker PUBLIC common_wire)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 add_folder(common/transfer PUBLIC common_async common_digest)
 target_include_directories(common_transfer SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 
+add_folder(common/generations PUBLIC common_transfer common_tools)
+
 if(TARGET common_safetensors)
-  add_unit_tests(common common_transfer common_tools common_sagemaker common_folders common_safetensors)
+  add_unit_tests(common common_generations common_tools common_sagemaker common_folders common_safetensors)
 endif()

@@ -19,7 +19,7 @@ CLASSES = (
 SIDE = 28
 
 
-def write_split(prefix: str, folder: Path, classes: Sequence[str], most_each: int | None) -> None:
+def write_split(prefix: str, folder: Path, classes: Sequence[str], max_each: int | None) -> None:
     # The files' headers are 8 and 16 bytes long.
     labels = gzip.decompress((SOURCE / f"{prefix}-labels-idx1-ubyte.gz").read_bytes())[8:]
     pixels = gzip.decompress((SOURCE / f"{prefix}-images-idx3-ubyte.gz").read_bytes())[16:]
@@ -28,7 +28,7 @@ def write_split(prefix: str, folder: Path, classes: Sequence[str], most_each: in
     written: Counter[str] = Counter()
     for index, label in enumerate(labels):
         name = CLASSES[label]
-        if name in classes and written[name] != most_each:
+        if name in classes and written[name] != max_each:
             written[name] += 1
             image = Image.frombytes(
                 "L", (SIDE, SIDE), pixels[index * SIDE**2 : (index + 1) * SIDE**2]

@@ -4,7 +4,8 @@ sudo: true
 vars:
   repository: https://nvidia.github.io/libnvidia-container
   keyring: /usr/share/keyrings/nvidia-container-toolkit-keyring.gpg
-  restart_docker: true  # This stops its containers.
+  restart_docker: true
+  stop_containers: false  # Restart Docker even while it has containers running.
 
 steps:
   - name: tools to add the repository (apt)
@@ -37,6 +38,13 @@ steps:
   - name: the toolkit
     package: nvidia-container-toolkit
 
+  - name: no container in the way of Docker's restart
+    when: restart_docker and systemd and not stop_containers
+    command: |
+      echo "a restart would stop Docker's containers; wait for them, or give --var stop_containers=true" >&2
+      exit 1
+    only_if: command -v dockerd && docker ps --quiet | grep .
+    unless: grep -q nvidia-container-runtime /etc/docker/daemon.json
   - name: Docker's runtime
     id: docker
     command: nvidia-ctk runtime configure --runtime=docker

@@ -29,7 +29,8 @@ steps:
       tar -xf "$archive"
       cd aws-efa-installer
       ./efa_installer.sh -y --mpi=openmpi5
-    creates: /opt/amazon/efa/bin/fi_info
+    # Older installers left the NCCL plugin out.
+    unless: test -e /opt/amazon/efa/bin/fi_info{% if gpus %} && ldconfig -p | grep libnccl-net{% endif %}
 
   - name: reboot into its driver
     when: changed.installer and reboot
@@ -38,3 +39,9 @@ steps:
   - name: Libfabric sees the adapter
     when: changed.installer
     command: /opt/amazon/efa/bin/fi_info -p efa -t FI_EP_RDM
+
+  - name: Libfabric can use GPU memory
+    when: changed.installer and driver_major > 0
+    command: |
+      /opt/amazon/efa/bin/fi_info -p efa -c FI_HMEM >/dev/null ||
+        { echo "it cannot; it needs libcudart.so of a CUDA toolkit on the loader's path" >&2; false; }

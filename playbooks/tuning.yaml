@@ -11,7 +11,7 @@ steps:
       memlock: unlimited
       nofile: "{{ open_files }}"
 
-  # A leading - passes over a kernel, or a container, that lacks the setting.
+  # A leading - skips a kernel, or a container, that lacks the setting.
   - name: socket buffers and backlogs for fast networks
     sysctl:
       -net.core.rmem_max: "{{ socket_buffer_bytes }}"

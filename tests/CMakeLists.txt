@@ -1,6 +1,6 @@
 # The tests that span the programs. Each program's own unit tests are added beside it.
 if(CLUSTERCTL_CONTROLLER AND CLUSTERCTL_AGENT)
-  add_folder(tests/fuzz EXCEPT fuzzer.cpp PUBLIC clusterctl_commands agent_serve)
+  add_folder(tests/fuzz EXCEPT fuzzer.cpp PUBLIC clusterctl_all agent_all)
   target_compile_definitions(tests_fuzz PRIVATE CLUSTERCTL_SOURCE="${PROJECT_SOURCE_DIR}")
   add_unit_tests(parsers tests_fuzz)
   # Compiled everywhere, so that it is linted.

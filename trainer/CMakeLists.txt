@@ -19,8 +19,8 @@ add_folder(trainer/optim PUBLIC trainer_torch)
 # Each of MPI and NCCL has a file that stands in its place when the build lacks it.
 add_library(trainer_collective STATIC
   collective/bucket_layout.cpp collective/call_queue.cpp collective/cpu_collective.cpp
-  collective/failure.cpp collective/gradient_buckets.cpp collective/pulse.cpp collective/timeline.cpp
-  collective/watchdog.cpp)
+  collective/failure.cpp collective/gradient_buckets.cpp collective/moment.cpp collective/progress.cpp
+  collective/timeline.cpp collective/watchdog.cpp)
 target_link_libraries(trainer_collective PUBLIC clusterctl_settings trainer_torch Threads::Threads)
 if(CLUSTERCTL_MPI)
   set(MPI_CXX_SKIP_MPICXX ON)
@@ -41,10 +41,10 @@ if(CLUSTERCTL_FILES)
   find_package(JPEG REQUIRED)
   find_package(PNG REQUIRED)
   target_link_libraries(trainer_data PRIVATE JPEG::JPEG PNG::PNG)
-  add_folder(trainer/checkpoint PUBLIC trainer_collective common_folders common_safetensors
+  add_folder(trainer/checkpoint PUBLIC trainer_collective common_atomic_file common_folders common_safetensors
     EXCEPT without_files.cpp)
 else()
-  add_folder(trainer/checkpoint PUBLIC trainer_collective common_folders)
+  add_folder(trainer/checkpoint PUBLIC trainer_collective common_atomic_file common_folders)
 endif()
 
 add_folder(trainer/loop
@@ -60,7 +60,8 @@ if(CLUSTERCTL_RUNTIME)
   add_custom_command(OUTPUT ${CLUSTERCTL_RUNTIME}/runtime.json
     COMMAND ${CMAKE_COMMAND} -DTRAINER=$<TARGET_FILE:clusterctl-trainer> -DPREFIX=${torch_root}
       -DOUT=${CLUSTERCTL_RUNTIME} -DCUDA=${CLUSTERCTL_CUDA} -P ${gather}
-    DEPENDS clusterctl-trainer ${gather} ${PROJECT_SOURCE_DIR}/cmake/relocated.sh VERBATIM)
+    DEPENDS clusterctl-trainer ${gather} ${PROJECT_SOURCE_DIR}/cmake/relocated.sh
+      ${PROJECT_SOURCE_DIR}/cmake/isolate_network.sh VERBATIM)
   add_custom_target(runtime ALL DEPENDS ${CLUSTERCTL_RUNTIME}/runtime.json)
 endif()
 
@@ -73,7 +74,7 @@ if(CLUSTERCTL_HELPERS)
   add_helper_program(image-probe tests/trainer/image_probe.cpp trainer_data)
   add_helper_program(network-probe tests/trainer/network_probe.cpp trainer_loop)
   add_helper_program(input-rate bench/input_rate.cpp trainer_loop)
-  # Only `./dev gpu-test` links these, so they are compiled here to be checked and linted.
+  # Only a build that lacks some library links these, so they are compiled here to be checked.
   add_library(trainer_without_libraries OBJECT
     checkpoint/without_files.cpp collective/without_mpi.cpp data/without_files.cpp)
   target_link_libraries(trainer_without_libraries PRIVATE clusterctl_settings trainer_torch)

@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <csignal>
+#include <cstdio>
 #include <exception>
 #include <iostream>
 #include <vector>
 
 #include "trainer/collective/failure.hpp"
+#include "trainer/loop/batch_limit.hpp"
 #include "trainer/loop/train.hpp"
 #include "trainer/probe/probe.hpp"
 
@@ -25,7 +27,7 @@ Failure explain(const std::exception_ptr& thrown) {
     // LibTorch's messages go on with a stack trace.
     const std::string_view text = error.what();
     const std::string cause(text.substr(0, text.find('\n')));
-    return Failure(cause, cause.find("out of memory") != std::string::npos ? smaller_steps : "");
+    return Failure(cause, means_out_of_memory(cause) ? smaller_steps : "");
   }
 }
 
@@ -40,7 +42,11 @@ Failure explain(const std::exception_ptr& thrown) {
     if (const auto thrown = std::current_exception()) exit_with(explain(thrown));
     std::abort();
   });
+  // NCCL prints its warnings here, and a rank that is killed would lose what was buffered.
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
   std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size then fails one write, not the run.
+  // Open MPI writes to a dead peer's socket with writev, and the victim would pass for the culprit.
+  std::signal(SIGPIPE, SIG_IGN);
   if (!arguments.empty() && arguments[0] == "probe")
     probe({arguments.begin() + 1, arguments.end()});
   train(parse_options(arguments));

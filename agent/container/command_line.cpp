@@ -13,12 +13,16 @@ Strings run_arguments(const ContainerSpec& spec) {
                        "--network=host",  // Also shares the abstract sockets.
                        "--uts=host",      // Records are filed under the host's name.
                        "--ipc=host",      // A private /dev/shm has 64 MB.
-                       "--pids-limit=-1",
                        "--cap-add=IPC_LOCK",
-                       compose("--ulimit=memlock={0}:{0}", spec.memlock_bytes),
+                       "--cap-add=SYS_NICE",  // NCCL places its host memory by NUMA node.
+                       format_text("--ulimit=memlock={0}:{0}", spec.memlock_bytes),
                        "--security-opt=label=disable",  // SELinux would bar the mounts.
                        "--no-healthcheck",
                        "--user=" + spec.user};
+  for (const auto& group : spec.groups) arguments.push_back("--group-add=" + group);
+  if (spec.stack_bytes > 0)
+    arguments.push_back(format_text("--ulimit=stack={0}:{0}", spec.stack_bytes));
+  if (spec.has_cgroup) arguments.emplace_back("--pids-limit=-1");
   if (spec.with_gpus) {
     arguments.emplace_back(spec.is_podman ? "--device=nvidia.com/gpu=all" : "--gpus=all");
   }
@@ -32,12 +36,12 @@ Strings run_arguments(const ContainerSpec& spec) {
                   "rename it");
     }
     arguments.push_back(
-        compose("--volume={}:{}{}", mount->source, target, mount->is_read_only ? ":ro" : ""));
+        format_text("--volume={}:{}{}", mount->source, target, mount->is_read_only ? ":ro" : ""));
   }
   for (const auto& [name, value] : spec.variables) {
-    arguments.push_back(compose("--env={}={}", name, value));
+    arguments.push_back(format_text("--env={}={}", name, value));
   }
-  arguments.insert(arguments.end(), {compose("--entrypoint={}", agent_inside), spec.image});
+  arguments.insert(arguments.end(), {format_text("--entrypoint={}", agent_inside), spec.image});
   arguments.insert(arguments.end(), spec.role.begin(), spec.role.end());
   return arguments;
 }

@@ -19,24 +19,47 @@ int64_t highest_memlock() {
   return limit.rlim_max == RLIM_INFINITY ? -1 : static_cast<int64_t>(limit.rlim_max);
 }
 
+// Without root, only from the user's own systemd, which it reaches through the session bus.
+bool podman_gets_a_cgroup() {
+  return ::geteuid() == 0 || !variable("DBUS_SESSION_BUS_ADDRESS").empty() ||
+         ::access(format_text("/run/user/{}/bus", ::geteuid()).c_str(), F_OK) == 0;
+}
+
 std::vector<Mount> own_mounts(const std::string& private_home) {
   const std::string home = home_folder();
   std::vector<Mount> mounts = {{own_program_path(), agent_inside, true}};
   // Root keeps the image's home, where its programs may be installed.
   if (::geteuid() != 0) mounts.push_back({private_home, home});
-  make_store_folder("jobs");
-  for (const auto& jobs : job_stores()) {
-    const std::string store = parent_folder(jobs);
-    if (is_folder(store)) mounts.push_back({store, store});
+  for (const auto& runtimes : store_folders("runtime")) {
+    if (is_folder(runtimes)) mounts.push_back({runtimes, runtimes, true});
   }
   return mounts;
+}
+
+Strings other_groups() {
+  std::vector<gid_t> groups(::getgroups(0, nullptr));
+  groups.resize(std::max(0, ::getgroups(static_cast<int>(groups.size()), groups.data())));
+  Strings numbers;
+  for (const gid_t group : groups) {
+    if (group != ::getegid()) numbers.push_back(std::to_string(group));
+  }
+  return numbers;
+}
+
+// NVIDIA advises so much for NCCL and PyTorch. podman cannot pass our own limit.
+int64_t highest_stack(bool is_podman) {
+  constexpr rlim_t advised = rlim_t{64} << 20U;
+  rlimit limit{advised, advised};
+  if (is_podman) ::getrlimit(RLIMIT_STACK, &limit);
+  return static_cast<int64_t>(std::min(limit.rlim_max, advised));
 }
 
 Mount on_this_host(const Mount& mount) {
   const std::string source = from_home(mount.source, home_folder());
   if (mount.is_made && !make_private_folders(source)) throw_errno("cannot make " + source);
   if (::access(source.c_str(), F_OK) != 0) {
-    throw_errno(compose("cannot mount {} in the container", source), "check the path on that host");
+    throw_errno(format_text("cannot mount {} in the container", source),
+                "check the path on that host");
   }
   return {source, from_home(mount.target, home_folder()), mount.is_read_only};
 }
@@ -45,7 +68,7 @@ Error explained(const ToolFailed& failure, const std::string& image) {
   const std::string& words = failure.error_output;
   if (contains(words, "GLIBC_") ||
       (contains(words, agent_inside) && contains(lower(words), "no such file"))) {
-    return Error(compose("the agent cannot run in {}", image),
+    return Error(format_text("the agent cannot run in {}", image),
                  "use an image with glibc 2.28 or later; Alpine has none");
   }
   if (contains(lower(words), "exec format error")) {
@@ -60,25 +83,52 @@ Error explained(const ToolFailed& failure, const std::string& image) {
 
 }  // namespace
 
-Container::Container(Engine engine, const ContainerWish& wish, const std::string& purpose,
-                     Strings role)
+std::vector<Mount> job_mounts(const std::string& job_id) {
+  const std::string folder = make_store_folder("jobs/" + job_id);
+  // Inside, the home can always be written, so the agent looks there.
+  std::vector<Mount> mounts = {{folder, "~/.clusterctl/jobs/" + job_id}};
+  for (const auto& store : job_stores()) {
+    const std::string own = store + "/" + job_id;
+    if (is_folder(own)) mounts.push_back({own, own});
+  }
+  return mounts;
+}
+
+Container::Container(Engine engine, const ContainerRequest& container_request,
+                     const std::string& purpose, Strings role)
     : engine_(std::move(engine)),
-      image_(wish.image),
-      name_(compose("clusterctl-{}-{}", purpose, to_hex(random_bytes(3)))) {
+      image_(container_request.image),
+      name_(format_text("clusterctl-{}-{}", purpose, to_hex(random_bytes(3)))) {
   // Under podman without root, the container's root is the user, and anyone else a stranger.
-  const std::string user = engine_.is_podman ? "0:0" : compose("{}:{}", ::geteuid(), ::getegid());
+  const std::string user =
+      engine_.is_podman ? "0:0" : format_text("{}:{}", ::geteuid(), ::getegid());
   ContainerSpec spec{.name = name_,
                      .image = image_,
                      .is_podman = engine_.is_podman,
-                     .with_gpus = wish.with_gpus,
+                     .with_gpus = container_request.with_gpus,
+                     .has_cgroup = !engine_.is_podman || podman_gets_a_cgroup(),
                      .devices = glob_paths("/dev/infiniband/[ur]*"),
                      .mounts = own_mounts(home_.path()),
                      // The image's /etc/passwd does not know the user.
                      .variables = {{"HOME", home_folder()}, {"USER", own_user_name()}},
                      .user = user,
+                     .groups = other_groups(),
+                     .stack_bytes = highest_stack(engine_.is_podman),
                      .memlock_bytes = engine_.is_podman ? highest_memlock() : -1,
                      .role = std::move(role)};
-  for (const Mount& mount : wish.mounts) spec.mounts.push_back(on_this_host(mount));
+  // Without root, the host's groups have no numbers in the container.
+  if (engine_.is_podman && ::geteuid() != 0 && !spec.groups.empty()) spec.groups = {"keep-groups"};
+  if (container_request.with_gpus) {
+    // Docker's --gpus leaves these out of the container's own rules, so systemd takes them away at
+    // its next daemon-reload.
+    for (const char* pattern : {"/dev/nvidia[0-9]*", "/dev/nvidiactl", "/dev/nvidia-uvm*",
+                                "/dev/nvidia-caps-imex-channels/*", "/dev/gdrdrv"}) {
+      for (const auto& device : glob_paths(pattern)) {
+        if (!engine_.is_podman || device == "/dev/gdrdrv") spec.devices.push_back(device);
+      }
+    }
+  }
+  for (const Mount& mount : container_request.mounts) spec.mounts.push_back(on_this_host(mount));
   // Docker would make these as root, and we could not remove them.
   for (const Mount& mount : spec.mounts) {
     if (!mount.target.starts_with(home_folder() + "/")) continue;
@@ -89,16 +139,16 @@ Container::Container(Engine engine, const ContainerWish& wish, const std::string
 }
 
 Task<std::string> Container::run(Duration limit) {
-  std::optional<Error> trouble;
+  std::optional<Error> problem;
   try {
     co_return co_await run_tool(engine_.tool, arguments_, limit);
   } catch (const ToolFailed& failure) {
-    trouble = explained(failure, image_);
+    problem = explained(failure, image_);
   } catch (const Error& error) {
-    trouble = error;
+    problem = error;
   }
   co_await remove();
-  throw Error(*trouble);
+  throw Error(*problem);
 }
 
 // A container outlives a client that was killed.

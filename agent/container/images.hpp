@@ -7,6 +7,7 @@
 namespace clusterctl {
 
 Task<> pull_image(PullImage request);
+Task<ImageDigest> resolve_image(PullImage request);
 Task<ImagePlace> locate_image(std::string image);
 Task<> load_image(LoadImage request);
 void remove_image_archive(const std::string& archive);

@@ -12,13 +12,14 @@ namespace clusterctl {
 namespace {
 
 Task<EnvironmentFacts> look_inside(Engine engine, GatherFacts request) {
-  ContainerWish wish = std::move(*request.container);
-  wish.with_gpus &= ::access("/dev/nvidiactl", F_OK) == 0;
+  ContainerRequest container_request = std::move(*request.container);
+  container_request.with_gpus &= ::access("/dev/nvidiactl", F_OK) == 0;
   // With no trainer of the controller's to prefer, the image's own comes first.
   const GatherFacts inside{.environment = request.environment,
                            .timeout_ms = request.timeout_ms,
-                           .program = request.program};
-  Container container(std::move(engine), wish, "check",
+                           .program = request.program,
+                           .library_path = request.library_path};
+  Container container(std::move(engine), container_request, "check",
                       {std::string(inspection_role), Codec<GatherFacts>::encode(inside)});
   const std::string output = co_await container.run(Duration(request.timeout_ms) + container_start);
   co_return Codec<FactsReply>::decode(output).facts.environment;
@@ -34,6 +35,7 @@ Task<EnvironmentFacts> inspect_image(GatherFacts request) {
     const std::string id = co_await image_id(engine, image);
     if (!id.empty()) facts = co_await look_inside(engine, std::move(request));
     facts.image = {image, id, engine.tool.name()};
+    if (!id.empty()) facts.image->content = co_await image_content(engine, image);
     if (facts.location.empty()) facts.location = image;
   } catch (const Error& error) {
     facts.error = error.what();

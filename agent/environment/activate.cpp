@@ -39,7 +39,7 @@ Task<Environment> activate(std::string name, Duration limit) {
   try {
     co_return co_await within(limit, locate_and_activate(name, limit));
   } catch (const Timeout&) {
-    throw Error(compose("activating {} took more than {} s", name, in_seconds(limit)),
+    throw Error(format_text("activating {} took more than {} s", name, in_seconds(limit)),
                 "see what it waits for on that host, or raise --timeout");
   }
 }

@@ -4,7 +4,7 @@
 #include "common/async/child.hpp"
 #include "common/os/files.hpp"
 #include "common/os/self.hpp"
-#include "common/wire/reflect.hpp"
+#include "common/wire/codec_definition.hpp"
 
 namespace clusterctl {
 namespace {
@@ -100,9 +100,10 @@ Task<std::string> find_conda_environment(std::string name, Duration limit) {
     if (found == name) co_return folder;
     if (!contains(names, found)) names.push_back(found);
   }
-  throw Error(compose("there is no conda environment named {} ({})", name,
-                      names.empty() ? "no conda was found" : "found: " + join_some(names, ", ", 8)),
-              "create it on that host, or give its folder with --env");
+  throw Error(
+      format_text("there is no conda environment named {} ({})", name,
+                  names.empty() ? "no conda was found" : "found: " + join_some(names, ", ", 8)),
+      "create it on that host, or give its folder with --env");
 }
 
 Task<Variables> activate_conda(std::string folder, Variables start, Duration limit) {

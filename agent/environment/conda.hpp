@@ -1,7 +1,7 @@
 #pragma once
 
 #include "common/async/loop.hpp"
-#include "common/model/job.hpp"
+#include "common/text/strings.hpp"
 
 namespace clusterctl {
 

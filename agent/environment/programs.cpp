@@ -1,10 +1,12 @@
 #include "agent/environment/programs.hpp"
 
 #include "agent/environment/activate.hpp"
+#include "agent/environment/network_setup.hpp"
 #include "agent/environment/runtime.hpp"
 #include "agent/environment/shell.hpp"
 #include "agent/environment/user_program.hpp"
 #include "common/async/child.hpp"
+#include "common/model/job_names.hpp"
 #include "common/os/files.hpp"
 
 namespace clusterctl {
@@ -20,7 +22,7 @@ Task<std::string> find_for_interactive_shell(std::string_view name) {
 }
 
 std::string trainer_in(const std::string& runtime) {
-  return compose("{}/bin/{}", runtime, trainer_program);
+  return format_text("{}/bin/{}", runtime, trainer_program);
 }
 
 // The one that goes with the controller: of its runtime, or else at its own path.
@@ -36,7 +38,7 @@ std::string controllers_trainer(const GatherFacts& request, const Strings& runti
 
 Task<> find_trainer(const GatherFacts& request, const Variables& variables,
                     EnvironmentFacts& facts) {
-  const Strings runtimes = sealed_runtimes();
+  const Strings runtimes = complete_runtimes();
   const std::string own = controllers_trainer(request, runtimes);
   const std::string on_path = find_program(trainer_program, variables.at("PATH"));
   const bool environment_given = !request.environment.empty();
@@ -133,15 +135,18 @@ Task<EnvironmentFacts> inspect_environment(GatherFacts request) {
     if (request.program) {
       facts.program =
           co_await within(time_left(), find_user_program(*request.program, environment, limit));
-      if (!request.program->with_mpi) co_return facts;
     } else {
       co_await within(time_left(), find_trainer(request, environment.variables, facts));
       mpi_folder = co_await trace_trainer(environment.variables, time_left(), facts);
     }
-    co_await within(time_left(), find_mpi(mpi_folder, environment.variables, limit, facts));
+    if (!request.program || request.program->with_mpi) {
+      co_await within(time_left(), find_mpi(mpi_folder, environment.variables, limit, facts));
+    }
+    if (request.library_path) environment.variables["LD_LIBRARY_PATH"] = *request.library_path;
+    read_network_setup("", std::move(environment.variables), facts);
   } catch (const Timeout&) {
     facts.error =
-        compose("looking for the program and mpirun took more than {} s", in_seconds(limit));
+        format_text("looking for the program and mpirun took more than {} s", in_seconds(limit));
     facts.fix = "look for a hung mount or a slow start-up file, or raise --timeout";
   } catch (const Error& error) {
     facts.error = error.what();

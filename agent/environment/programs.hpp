@@ -1,7 +1,8 @@
 #pragma once
 
 #include "common/async/loop.hpp"
-#include "common/model/requests.hpp"
+#include "common/model/facts_requests.hpp"
+#include "common/text/strings.hpp"
 
 namespace clusterctl {
 

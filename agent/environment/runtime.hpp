@@ -8,9 +8,9 @@
 namespace clusterctl {
 
 // The folders of those that are whole, the newest first.
-Strings sealed_runtimes();
+Strings complete_runtimes();
 
 RuntimePlace locate_runtime(const std::string& id);
-Task<> seal_runtime(std::string folder);
+Task<> mark_runtime_complete(std::string folder);
 
 }  // namespace clusterctl

@@ -15,7 +15,7 @@ constexpr std::string_view marker = "\n@clusterctl variables\n";
 const std::string agent_variable = "CLUSTERCTL_AGENT";
 
 std::string print_command() {
-  return compose("exec \"${}\" {}", agent_variable, print_variables_role);
+  return format_text("exec \"${}\" {}", agent_variable, print_variables_role);
 }
 
 std::optional<Variables> read_printed(std::string_view output) {
@@ -58,8 +58,8 @@ Task<Variables> source_scripts(Strings scripts, Variables start, Duration limit)
   const Captured run = co_await run_shell(shell, std::move(start), limit);
   if (auto variables = read_printed(run.output)) co_return std::move(*variables);
   const std::string words = last_line(run.error_output.empty() ? run.output : run.error_output);
-  throw Error(compose("sourcing {} {}{}", scripts.back(), run.status.describe(),
-                      words.empty() ? "" : ": " + words),
+  throw Error(format_text("sourcing {} {}{}", scripts.back(), run.status.describe(),
+                          words.empty() ? "" : ": " + words),
               "source it by hand on that host; it must end with status 0 and not call exit");
 }
 

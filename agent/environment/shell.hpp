@@ -2,7 +2,6 @@
 #pragma once
 
 #include "common/async/loop.hpp"
-#include "common/model/job.hpp"
 #include "common/text/strings.hpp"
 
 namespace clusterctl {

@@ -3,6 +3,7 @@
 #include "agent/environment/programs.hpp"
 #include "agent/environment/shell.hpp"
 #include "common/async/child.hpp"
+#include "common/digest/digest.hpp"
 #include "common/os/files.hpp"
 #include "common/os/self.hpp"
 
@@ -36,7 +37,9 @@ Task<std::string> mpi_library_of(std::string program, Variables variables, Durat
 Task<ProgramFacts> find_user_program(WantedProgram wanted, Environment environment,
                                      Duration limit) {
   ProgramFacts facts{.wanted = wanted};
-  facts.folder = is_folder(wanted.folder) ? wanted.folder : home_folder();
+  // It may be another user's home, which cannot be entered.
+  facts.folder =
+      !wanted.folder.empty() && is_folder(wanted.folder + "/.") ? wanted.folder : home_folder();
   if (contains(wanted.name, "/")) {
     const std::string path = from_folder(wanted.name, facts.folder);
     if (is_executable(path)) facts.path = path;
@@ -51,6 +54,14 @@ Task<ProgramFacts> find_user_program(WantedProgram wanted, Environment environme
   }
   facts.script_is_missing =
       !wanted.script.empty() && !is_file(from_folder(wanted.script, facts.folder));
+  const std::string script =
+      wanted.script.empty() ? facts.path : from_folder(wanted.script, facts.folder);
+  // A program that was installed, such as torchrun, names its own interpreter in its first line.
+  if (!wanted.script.empty() || (contains(wanted.name, "/") && read_file(script, 2) == "#!")) {
+    const std::string text = is_file(script) ? read_file(script).value_or("") : "";
+    const size_t body = text.starts_with("#!") ? std::min(text.find('\n'), text.size()) : 0;
+    if (!text.empty()) facts.script_hash = to_hex(sha256(text.substr(body)));
+  }
   if (wanted.with_mpi && !facts.path.empty()) {
     facts.mpi_library = co_await mpi_library_of(facts.path, environment.variables, limit);
   }

@@ -8,6 +8,7 @@
 #include <bit>
 
 #include "agent/facts/machine.hpp"
+#include "agent/store/channel_store.hpp"
 #include "common/async/loop.hpp"
 #include "common/async/thread.hpp"
 #include "common/folders/image_folder.hpp"
@@ -44,7 +45,7 @@ DataEntry entry_of(const Scan& scan, const std::string& part, const ImageFile& f
   // By name, so that a file which one copy lacks does not shift the sample.
   const bool sampled = mixed(hash_of(part), hash_of(file.name)) % scan.sample_stride == 0;
   if (sampled && file.bytes > 0) {
-    const std::string path = compose("{}/{}/{}", scan.root, part, file.name);
+    const std::string path = format_text("{}/{}/{}", scan.root, part, file.name);
     entry.content = hash_of(read_file(path, bytes_sampled).value_or(""));
   }
   return entry;
@@ -84,7 +85,7 @@ Scan scan_folder(const std::string& root) {
 
 // A server's export has one name for all its clients. Any other device means this kernel's.
 std::string name_of_device(dev_t device) {
-  const std::string numbers = compose("{}:{}", major(device), minor(device));
+  const std::string numbers = format_text("{}:{}", major(device), minor(device));
   for (const auto& line : split(read_value("/proc/self/mountinfo"), '\n')) {
     // "id parent device root mount-point options... - type source options"
     const Strings fields = words(line);
@@ -92,22 +93,23 @@ std::string name_of_device(dev_t device) {
     if (fields.end() - dash < 4 || fields[2] != numbers) continue;
     if (contains(words("nfs nfs4 lustre ceph cifs smb3"), dash[1])) return dash[2];
   }
-  return compose("{}/{}/{}", read_value("/proc/sys/kernel/random/boot_id"), own_hostname(),
-                 numbers);
+  return format_text("{}/{}/{}", read_value("/proc/sys/kernel/random/boot_id"), own_hostname(),
+                     numbers);
 }
 
 }  // namespace
 
 Task<DataPlace> locate_data(const LocateData& request) {
-  return on_a_thread<DataPlace>([root = from_home(request.folder, home_folder())] {
+  return on_a_thread<DataPlace>([root = data_folder_for(request.folder)] {
     DataPlace place;
     // Either split may be a link to another disk.
     for (const char* part : {"/.", "/train", "/val", "/validation"}) {
       struct stat info{};
       if (::stat((root + part).c_str(), &info) == 0) {
-        place.identity += compose("{} {} {};", part, name_of_device(info.st_dev), info.st_ino);
+        place.identity += format_text("{} {} {};", part, name_of_device(info.st_dev), info.st_ino);
       } else if (place.identity.empty()) {
-        throw_errno("cannot read " + root, "copy the data there, or mend the path given to --data");
+        throw_errno("cannot read " + root,
+                    "copy the data there, or correct the path given to --data");
       }
     }
     return place;
@@ -115,7 +117,7 @@ Task<DataPlace> locate_data(const LocateData& request) {
 }
 
 Task<DataSummary> scan_data(ScanData request) {
-  const std::function<Scan()> work = [root = from_home(request.folder, home_folder())] {
+  const std::function<Scan()> work = [root = data_folder_for(request.folder)] {
     return scan_folder(root);
   };
   last_scan = co_await on_a_thread(work);

@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
+
 #include "agent/facts/machine.hpp"
 #include "agent/facts/nvidia_xml.hpp"
 #include "agent/facts/nvlink.hpp"
@@ -27,7 +29,7 @@ void add_local_knowledge(Gpu& gpu) {
     gpu.reserved_by = user_name(*holder);
   for (auto& process : gpu.processes) {
     struct stat folder{};
-    if (::stat(compose("/proc/{}", process.pid).c_str(), &folder) == 0) {
+    if (::stat(format_text("/proc/{}", process.pid).c_str(), &folder) == 0) {
       process.user = user_name(folder.st_uid);
     }
   }
@@ -64,6 +66,19 @@ Task<> ask_about_nvlink(std::string flag, Duration limit, std::vector<Gpu>& gpus
 
 }  // namespace
 
+void hide_gpus(std::vector<Gpu>& gpus, const std::string& visible) {
+  for (Gpu& gpu : gpus) gpu.hidden_by = "CUDA_VISIBLE_DEVICES=" + visible;
+  for (const auto& entry : split(visible, ',')) {
+    const std::string_view name = trim(entry);
+    const auto named = std::ranges::find_if(gpus, [&](const Gpu& gpu) {
+      return name.starts_with("GPU-") ? gpu.uuid.starts_with(name)
+                                      : parse_integer(name) == gpu.index;
+    });
+    if (named == gpus.end()) break;  // As CUDA does, so "-1" hides all that follow.
+    named->hidden_by.clear();
+  }
+}
+
 Task<GpuFacts> query_gpus_and_links(Duration limit) {
   const Deadline deadline = after(limit);
   GpuFacts facts = co_await query_gpus(limit);
@@ -83,12 +98,14 @@ Task<GpuFacts> query_gpus(Duration limit) {
     if (!query.arguments[0].empty()) facts = interpret(co_await capture(query, limit));
   } catch (const Timeout&) {
     facts.query = GpuQuery::hung;
-    facts.error = compose("no answer in {} s", in_seconds(limit));
+    facts.error = format_text("no answer in {} s", in_seconds(limit));
   } catch (const Error& error) {
     facts.query = GpuQuery::failed;
     facts.error = error.what();
   }
-  facts.pci_devices = count_pci_devices("").gpus;
+  const PciCensus census = count_pci_devices("");
+  facts.pci_devices = census.gpus;
+  facts.has_pre_turing_device = census.has_pre_turing_gpu;
   for (auto& gpu : facts.gpus) add_local_knowledge(gpu);
   co_return facts;
 }

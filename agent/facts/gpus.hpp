@@ -9,4 +9,7 @@ namespace clusterctl {
 Task<GpuFacts> query_gpus(Duration limit);
 Task<GpuFacts> query_gpus_and_links(Duration limit);
 
+// Marks those that this value of CUDA_VISIBLE_DEVICES leaves out.
+void hide_gpus(std::vector<Gpu>& gpus, const std::string& visible);
+
 }  // namespace clusterctl

@@ -1,8 +1,8 @@
 #include "agent/facts/nvidia_xml.hpp"
 
 #include <algorithm>
-#include <boost/property_tree/detail/rapidxml.hpp>
-#include <memory>
+#include <boost/property_tree/xml_parser.hpp>
+#include <sstream>
 
 #include "common/text/error.hpp"
 #include "common/text/strings.hpp"
@@ -10,20 +10,15 @@
 namespace clusterctl {
 namespace {
 
-// Boost's copy of RapidXML, used directly: building a property tree of it takes ten times as long.
-namespace xml = boost::property_tree::detail::rapidxml;
-using Node = xml::xml_node<char>;
+using Node = boost::property_tree::ptree;
 
 const Node* descend(const Node* node, std::string_view path) {
-  for (const auto& name : split(path, '/')) {
-    if (node != nullptr) node = node->first_node(name.c_str());
-  }
-  return node;
+  return node != nullptr ? node->get_child_optional({std::string(path), '/'}).get_ptr() : nullptr;
 }
 
 std::string raw_text(const Node* parent, std::string_view path) {
   const Node* node = descend(parent, path);
-  return node != nullptr ? std::string(trim({node->value(), node->value_size()})) : "";
+  return node != nullptr ? std::string(trim(node->data())) : "";
 }
 
 // Tags were renamed over the years, so this takes the first of them that holds a value.
@@ -57,8 +52,9 @@ bool any_says_yes(const Node* parent, std::initializer_list<std::string_view> pa
 
 std::vector<const Node*> children(const Node* parent, const char* name) {
   std::vector<const Node*> found;
-  for (const Node* node = descend(parent, name); node != nullptr; node = node->next_sibling(name)) {
-    found.push_back(node);
+  if (parent == nullptr) return found;
+  for (const auto& [tag, child] : *parent) {
+    if (tag == name) found.push_back(&child);
   }
   return found;
 }
@@ -112,7 +108,7 @@ Strings read_slowdowns(const Node* gpu) {
   for (const char* reason :
        {"hw_slowdown", "hw_thermal_slowdown", "hw_power_brake_slowdown", "sw_thermal_slowdown"}) {
     for (const char* era : {"event", "throttle"}) {
-      if (raw_text(gpu, compose("clocks_{0}_reasons/clocks_{0}_reason_{1}", era, reason)) ==
+      if (raw_text(gpu, format_text("clocks_{0}_reasons/clocks_{0}_reason_{1}", era, reason)) ==
           "Active")
         active.emplace_back(reason);
     }
@@ -131,18 +127,22 @@ GpuHealth read_health(const Node* gpu) {
       .slowdowns = read_slowdowns(gpu),
       .use_percent = number(gpu, "utilization/gpu_util"),
       .celsius = number(gpu, "temperature/gpu_temp"),
-      .most_celsius = leading_number(text(
+      .max_celsius = leading_number(text(
           gpu, {"temperature/gpu_temp_max_gpu_threshold", "temperature/gpu_temp_slow_threshold"})),
       .memory_celsius = number(gpu, "temperature/memory_temp"),
-      .most_memory_celsius = number(gpu, "temperature/gpu_temp_max_mem_threshold"),
+      .max_memory_celsius = number(gpu, "temperature/gpu_temp_max_mem_threshold"),
       .watts = leading_number(text(
           gpu, {"gpu_power_readings/average_power_draw", "gpu_power_readings/instant_power_draw",
                 "gpu_power_readings/power_draw", "power_readings/power_draw"})),
-      .most_watts = leading_number(
+      .max_watts = leading_number(
           text(gpu, {"gpu_power_readings/current_power_limit", "power_readings/power_limit"})),
       .application_mhz = number(gpu, "applications_clocks/graphics_clock"),
       .memory = read_memory(gpu),
       .links = read_links(gpu)};
+  // Recent GPUs give no limit, but how far they are below it.
+  const auto margin = number(gpu, "temperature/gpu_temp_tlimit");
+  if (margin && health.celsius && !health.max_celsius)
+    health.max_celsius = *health.celsius + *margin;
   if (health.recovery_action == "None") health.recovery_action.clear();
   if (any_says_yes(gpu, {"gpu_reset_status/reset_required",
                          "gpu_reset_status/drain_and_reset_recommended"})) {
@@ -161,7 +161,7 @@ Gpu read_gpu(const Node* node, size_t index) {
           .free_mib = number(node, "fb_memory_usage/free"),
           .mig = raw_text(node, "mig_mode/current_mig") == "Enabled",
           .health = read_health(node)};
-  if (const auto* id = node->first_attribute("id")) gpu.bus_id = id->value();
+  gpu.bus_id = raw_text(node, "<xmlattr>/id");
   const std::string memory = raw_text(node, "fb_memory_usage/total");
   gpu.lost = contains(memory, "GPU is lost") || contains(memory, "requires reset") ||
              contains(memory, "Unknown Error");
@@ -172,6 +172,18 @@ Gpu read_gpu(const Node* node, size_t index) {
                              .name = text(process, {"process_name"})});
   }
   return gpu;
+}
+
+// These lists are most of a report, and take most of the time to parse.
+std::string without_supported_clocks(std::string_view xml) {
+  std::string kept;
+  while (true) {
+    const size_t start = xml.find("<supported_clocks>");
+    const size_t end = xml.find("</supported_clocks>", start);
+    if (end == std::string_view::npos) return kept.append(xml);
+    kept.append(xml.substr(0, xml.find('>', start) + 1));
+    xml.remove_prefix(end);
+  }
 }
 
 // The parser recurses.
@@ -195,17 +207,19 @@ GpuFacts parse_nvidia_xml(std::string_view output) {
   constexpr std::string_view closing_tag = "</nvidia_smi_log>";
   const size_t start = output.find("<nvidia_smi_log");
   const size_t end = output.rfind(closing_tag);
-  if (end == std::string_view::npos || start > end) throw Error("its output is not a whole report");
-  std::string buffer(output.substr(start, end + closing_tag.size() - start));
-  require_shallow(buffer);
+  if (end == std::string_view::npos || start > end)
+    throw Error("its output is not a complete report");
+  std::istringstream xml(
+      without_supported_clocks(output.substr(start, end + closing_tag.size() - start)));
+  require_shallow(xml.view());
 
-  const auto document = std::make_unique<xml::xml_document<char>>();
+  Node document;
   try {
-    document->parse<xml::parse_no_data_nodes>(buffer.data());
-  } catch (const xml::parse_error& error) {
-    throw Error(compose("its output is not XML ({})", error.what()));
+    read_xml(xml, document);
+  } catch (const boost::property_tree::xml_parser_error& error) {
+    throw Error(format_text("its output is not XML ({})", error.message()));
   }
-  const Node* log = document->first_node("nvidia_smi_log");
+  const Node* log = descend(&document, "nvidia_smi_log");
   GpuFacts facts{.query = GpuQuery::answered,
                  .driver_version = text(log, {"kmd_version", "driver_version"}),
                  .cuda_version = text(log, {"cuda_umd_version", "cuda_version"})};

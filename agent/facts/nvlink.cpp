@@ -7,7 +7,7 @@
 namespace clusterctl {
 
 void add_nvlink_report(std::string_view output, std::vector<Gpu>& gpus) {
-  constexpr int64_t most_counted = 1'000'000'000'000;
+  constexpr int64_t max_counted = 1'000'000'000'000;
   GpuLinks* links = nullptr;
   for (const auto& line : split(output, '\n')) {
     const Strings parts = split(trim(line), ':');
@@ -18,7 +18,7 @@ void add_nvlink_report(std::string_view output, std::vector<Gpu>& gpus) {
     }
     if (links == nullptr || parts.size() < 2 || !parts[0].starts_with("Link ")) continue;
     const int64_t count =
-        std::clamp<int64_t>(parse_integer(trim(parts.back())).value_or(0), 0, most_counted);
+        std::clamp<int64_t>(parse_integer(trim(parts.back())).value_or(0), 0, max_counted);
     if (parts[1].ends_with("GB/s")) ++links->nvlinks_up;
     if (contains(parts[1], "inactive")) ++links->nvlinks_down;
     if (contains(parts[1], "Replay Errors") || contains(parts[1], "Recovery Errors")) {

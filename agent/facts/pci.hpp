@@ -9,6 +9,7 @@ struct PciCensus {
   int gpus = 0;
   int nvswitches = 0;
   int efa_devices = 0;
+  bool has_pre_turing_gpu = false;
 };
 
 PciCensus count_pci_devices(const std::string& root);

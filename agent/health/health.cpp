@@ -1,6 +1,6 @@
 #include "agent/health/health.hpp"
 
-#include "agent/commands/script.hpp"
+#include "agent/exec/commands/script.hpp"
 #include "common/async/child.hpp"
 #include "common/os/self.hpp"
 
@@ -16,11 +16,11 @@ Task<> run_script(const CheckScript& given, Duration limit, ScriptResult& result
     const Command command{.arguments = script.command()};
     const Captured run = co_await capture(command, limit);
     if (!run.status.ok()) result.ending = run.status.describe();
-    keep_last_words(result.output, run.error_output + "\n" + run.output);
+    keep_error_tail(result.output, run.error_output + "\n" + run.output);
   } catch (const Timeout&) {
-    result.ending = compose("did not end in {} s", in_seconds(limit));
+    result.ending = format_text("did not end in {} s", in_seconds(limit));
   } catch (const Error& error) {
-    result.ending = compose("did not start ({})", error.what());
+    result.ending = format_text("did not start ({})", error.what());
   }
 }
 
@@ -30,12 +30,12 @@ Task<HostHealth> gather_health(GatherFacts request) {
   const Duration limit(request.timeout_ms);
   HostHealth health{.asked_us = wall_clock_us()};
   health.scripts.resize(request.scripts.size());
-  std::optional<GuardedFacts> guarded;
+  std::optional<PrivilegedFacts> privileged;
   TaskGroup slow_parts;
   for (size_t i = 0; i < request.scripts.size(); ++i) {
     slow_parts.spawn(run_script(request.scripts[i], limit, health.scripts[i]));
   }
-  slow_parts.spawn(store_result(gather_guarded(), guarded));
+  slow_parts.spawn(store_result(gather_privileged(), privileged));
   slow_parts.spawn(read_storage("", std::min(limit, mount_limit), health));
   read_system("", health);
   read_own_limits(health);
@@ -43,7 +43,7 @@ Task<HostHealth> gather_health(GatherFacts request) {
   health.software = read_software("", health, all_variables());
   slow_parts.spawn(read_processes("", health));
   co_await slow_parts.join();
-  health.guarded = std::move(*guarded);
+  health.privileged = std::move(*privileged);
   co_return health;
 }
 

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "common/async/loop.hpp"
+#include "common/model/facts_requests.hpp"
 #include "common/model/measure_requests.hpp"
 #include "common/text/strings.hpp"
 
 namespace clusterctl {
 
 Task<HostHealth> gather_health(GatherFacts request);
-Task<GuardedFacts> gather_guarded();
+Task<PrivilegedFacts> gather_privileged();
 Task<Load> sample_load(SampleLoad request);
 
 std::vector<RdmaPort> read_rdma_ports(const std::string& root);

@@ -14,7 +14,7 @@ std::vector<RdmaPort> read_rdma_ports(const std::string& root) {
         device.starts_with("efa") || read_value(folder + "/device/device").starts_with("0xefa");
     for (const auto& number : list_folder(folder + "/ports")) {
       const auto read = [&](const char* file) {
-        return read_value(compose("{}/ports/{}/{}", folder, number, file));
+        return read_value(format_text("{}/ports/{}/{}", folder, number, file));
       };
       ports.push_back({.name = device + "/" + number,
                        .board = read_value(folder + "/board_id"),

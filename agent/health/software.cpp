@@ -1,7 +1,6 @@
 #include <unistd.h>
 
-#include <algorithm>
-
+#include "agent/environment/network_setup.hpp"
 #include "agent/facts/machine.hpp"
 #include "agent/health/health.hpp"
 #include "common/os/files.hpp"
@@ -19,27 +18,14 @@ constexpr std::array harmful_variables = {"CUDA_LAUNCH_BLOCKING",
                                           "CUDA_ENABLE_COREDUMP_ON_EXCEPTION",
                                           "CUDA_DEVICE_WAITS_ON_EXCEPTION"};
 
-Strings wanted_libraries(const HostHealth& health, bool has_nvidia_module) {
-  Strings wanted;
-  if (has_nvidia_module) wanted = {"libcuda.so.1", "libnvidia-ml.so.1"};
-  if (std::ranges::any_of(health.rdma_ports, &RdmaPort::is_active))
-    wanted.emplace_back("libibverbs.so.1");
-  if (has_nvidia_module &&
-      std::ranges::count(health.rdma_ports, "EFA", &RdmaPort::link_layer) > 0) {
-    wanted.insert(wanted.end(), {"libfabric.so.1", "libnccl-net"});
-  }
-  return wanted;
-}
-
-// Where the loader would look: its cache, and the folders that the variable names.
-Strings missing_libraries(const std::string& root, Strings wanted, const std::string& path) {
-  if (wanted.empty()) return wanted;
-  std::string known = read_file(root + "/etc/ld.so.cache").value_or("");
-  for (const auto& folder : split(path + ":/usr/lib64:/usr/lib", ':')) {
-    if (!folder.empty()) known += "/" + join(list_folder(root + folder), "/");
-  }
-  std::erase_if(wanted, [&](const std::string& name) { return contains(known, "/" + name); });
-  return wanted;
+Strings missing_driver_libraries(const std::string& root, const Variables& variables) {
+  const auto path = variables.find("LD_LIBRARY_PATH");
+  Strings folders = split(path == variables.end() ? "" : path->second, ':');
+  folders.insert(folders.end(), {"/usr/lib64", "/usr/lib"});
+  const std::string known = loadable_libraries(root, folders);
+  Strings missing = {"libcuda.so.1", "libnvidia-ml.so.1"};
+  std::erase_if(missing, [&](const std::string& name) { return contains(known, "/" + name); });
+  return missing;
 }
 
 }  // namespace
@@ -52,9 +38,7 @@ Software read_software(const std::string& root, const HostHealth& health,
                     .has_nouveau = !glob_paths(root + "/sys/bus/pci/drivers/nouveau/0*").empty(),
                     .has_peer_memory = is_folder(root + "/sys/module/nvidia_peermem") ||
                                        is_folder(root + "/sys/module/nv_peer_mem")};
-  const auto path = variables.find("LD_LIBRARY_PATH");
-  software.missing_libraries = missing_libraries(root, wanted_libraries(health, !driver.empty()),
-                                                 path == variables.end() ? "" : path->second);
+  if (!driver.empty()) software.missing_libraries = missing_driver_libraries(root, variables);
 
   Strings devices = glob_paths(root + "/dev/infiniband/uverbs*");
   if (devices.empty() && !health.rdma_ports.empty()) devices = {root + "/dev/infiniband/uverbs0"};

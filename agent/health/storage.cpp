@@ -14,7 +14,7 @@
 namespace clusterctl {
 namespace {
 
-constexpr size_t most_mounts = 64;
+constexpr size_t max_mounts = 64;
 
 struct Look {
   std::optional<Disk> disk;
@@ -42,7 +42,7 @@ Strings remote_mounts(const std::string& root) {
     const Strings fields = words(line);
     // Those under /run are a desktop's own.
     if (fields.size() < 3 || !contains(types, split(fields[2], '.').front()) ||
-        fields[1].starts_with("/run/") || paths.size() == most_mounts) {
+        fields[1].starts_with("/run/") || paths.size() == max_mounts) {
       continue;
     }
     std::string& path = paths.emplace_back(fields[1]);
@@ -53,11 +53,11 @@ Strings remote_mounts(const std::string& root) {
 
 void read_filesystem_states(const std::string& root, HostHealth& health) {
   const std::string lustre = last_line(read_value(root + "/sys/fs/lustre/health_check"));
-  if (!lustre.empty() && lustre != "healthy") health.sick_filesystems["Lustre"] = lustre;
+  if (!lustre.empty() && lustre != "healthy") health.unhealthy_filesystems["Lustre"] = lustre;
   for (const auto& path : glob_paths(root + "/proc/spl/kstat/zfs/*/state")) {
     const std::string pool = split(parent_folder(path), '/').back();
     if (read_value(path) != "ONLINE")
-      health.sick_filesystems["the ZFS pool " + pool] = read_value(path);
+      health.unhealthy_filesystems["the ZFS pool " + pool] = read_value(path);
   }
 }
 

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "agent/facts/machine.hpp"
+#include "agent/facts/os_facts.hpp"
 #include "agent/facts/pci.hpp"
-#include "agent/facts/traits.hpp"
 #include "agent/health/health.hpp"
 #include "common/os/files.hpp"
 
@@ -54,7 +54,7 @@ Count as_count(rlim_t limit) {
 }  // namespace
 
 void read_system(const std::string& root, HostHealth& health) {
-  const HostTraits release = read_os_release();
+  const OsFacts release = read_os_release();
   health.system = trim(release.os + " " + release.os_version);
   health.kernel = read_value(root + "/proc/sys/kernel/osrelease");
   health.bios = read_value(root + "/sys/class/dmi/id/bios_version");

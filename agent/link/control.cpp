@@ -1,6 +1,7 @@
 #include "agent/link/control.hpp"
 
 #include "agent/link/local_socket.hpp"
+#include "common/model/replies.hpp"
 
 namespace clusterctl {
 
@@ -10,15 +11,15 @@ void Control::open(const std::string& run, int index) {
   tasks_.spawn(accept(std::move(listener)));
 }
 
-Task<> Control::accept(std::unique_ptr<Watched> listener) {
-  TaskGroup callers;
+Task<> Control::accept(std::unique_ptr<AsyncFd> listener) {
+  TaskGroup callers{TaskGroup::Failure::expected};
   while (true) {
     auto caller = co_await accept_own_user(*listener);
     callers.spawn(within(10s, answer(std::move(caller))));
   }
 }
 
-Task<> Control::answer(std::unique_ptr<Channel> caller) {
+Task<> Control::answer(std::unique_ptr<MessageStream> caller) {
   const auto frame = co_await caller->receive();
   if (!frame) co_return;  // Someone only wanted to know that we live.
   caller->send(Done{});

@@ -2,11 +2,11 @@
 
 #include <functional>
 
-#include "common/async/channel.hpp"
+#include "common/async/message_stream.hpp"
 
 namespace clusterctl {
 
-// Where a supervisor or a keeper takes requests from this host's other processes, and shows that it
+// Where a supervisor or a runner takes requests from this host's other processes, and shows that it
 // lives. The names of earlier attempts are kept, since whoever has just read a record may use one.
 class Control {
 public:
@@ -17,8 +17,8 @@ public:
   void open(const std::string& run, int index);
 
 private:
-  Task<> accept(std::unique_ptr<Watched> listener);
-  Task<> answer(std::unique_ptr<Channel> caller);
+  Task<> accept(std::unique_ptr<AsyncFd> listener);
+  Task<> answer(std::unique_ptr<MessageStream> caller);
 
   std::function<void(const Frame&)> on_request_;
   TaskGroup tasks_;

@@ -24,21 +24,59 @@ Fd open_named(const std::string& name, int (*attach)(int, const sockaddr*, sockl
   return socket;
 }
 
-std::optional<uid_t> peer_user(const Fd& socket) {
+std::optional<ucred> peer_of(const Fd& socket) {
   ucred peer{};
   socklen_t size = sizeof peer;
   if (::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return std::nullopt;
-  return peer.uid;
+  return peer;
+}
+
+std::optional<uid_t> peer_user(const Fd& socket) {
+  const auto peer = peer_of(socket);
+  return peer ? std::optional(peer->uid) : std::nullopt;
+}
+
+// What follows `prefix` in each name that someone holds.
+std::set<std::string> names_after(const std::string& prefix) {
+  const std::string mark = " @" + prefix;
+  std::set<std::string> rests;
+  for (const auto& line : split(read_file("/proc/net/unix", SIZE_MAX).value_or(""), '\n')) {
+    const size_t at = line.find(mark);
+    if (at != std::string::npos) rests.insert(line.substr(at + mark.size()));
+  }
+  return rests;
 }
 
 }  // namespace
 
+std::string shim_socket_name(const std::string& job_id, int first_attempt, int member) {
+  return format_text("clusterctl/job/{}/shim/{}-{}", job_id, first_attempt, member);
+}
+
+std::vector<std::string> shim_sockets_of(const std::string& job_id, int attempt) {
+  const std::string prefix = format_text("clusterctl/job/{}/shim/", job_id);
+  Strings names;
+  for (const auto& rest : names_after(prefix)) {
+    const Strings numbers = split(rest, '-');
+    const auto first_attempt = parse_integer(numbers[0]);
+    if (numbers.size() == 2 && parse_integer(numbers[1]) && first_attempt &&
+        *first_attempt <= attempt && holder_of(prefix + rest) == ::geteuid()) {
+      names.push_back(prefix + rest);
+    }
+  }
+  return names;
+}
+
+std::string contact_socket_name(const std::string& shim_socket) {
+  return shim_socket + "/contact";
+}
+
 std::string control_socket_name(const std::string& run, int index) {
-  return compose("clusterctl/job/{}/control/{}", run, index);
+  return format_text("clusterctl/job/{}/control/{}", run, index);
 }
 
 std::string rank_socket_name(const std::string& run, int rank) {
-  return compose("clusterctl/job/{}/rank/{}", run, rank);
+  return format_text("clusterctl/job/{}/rank/{}", run, rank);
 }
 
 std::string gpu_socket_name(const std::string& uuid) {
@@ -46,37 +84,47 @@ std::string gpu_socket_name(const std::string& uuid) {
 }
 
 std::set<std::string> jobs_with_names() {
-  constexpr std::string_view prefix = " @clusterctl/job/";
   std::set<std::string> ids;
-  for (const auto& line : split(read_file("/proc/net/unix").value_or(""), '\n')) {
-    const size_t at = line.find(prefix);
-    if (at != std::string::npos) ids.insert(split(line.substr(at + prefix.size()), '/').front());
-  }
+  for (const auto& rest : names_after("clusterctl/job/")) ids.insert(split(rest, '/').front());
   return ids;
 }
 
-std::unique_ptr<Watched> claim_name(const std::string& name) {
+std::unique_ptr<AsyncFd> claim_name(const std::string& name) {
   Fd socket = open_named(name, ::bind);
   if (!socket && errno == EADDRINUSE) return nullptr;
   if (!socket || ::listen(socket.get(), SOMAXCONN) != 0) throw_errno("cannot listen on @" + name);
-  return std::make_unique<Watched>(std::move(socket));
+  return std::make_unique<AsyncFd>(std::move(socket));
+}
+
+// Others connect to learn who holds the name, and their connections must not pile up.
+Task<> hold_name(std::unique_ptr<AsyncFd> name) {
+  while (name) co_await accept_from(*name);
 }
 
 std::optional<uid_t> holder_of(const std::string& name) {
   return peer_user(open_named(name, ::connect));
 }
 
-Task<std::unique_ptr<Channel>> accept_own_user(Watched& listener) {
+pid_t peer_process(const Fd& socket) {
+  return peer_of(socket).value_or(ucred()).pid;
+}
+
+Task<Fd> accept_own_socket(AsyncFd& listener) {
   while (true) {
     Fd socket = co_await accept_from(listener);
-    if (peer_user(socket) == ::geteuid()) co_return std::make_unique<Channel>(std::move(socket));
+    if (peer_user(socket) == ::geteuid()) co_return socket;
   }
 }
 
-std::unique_ptr<Channel> connect_own_user(const std::string& name) {
+Task<std::unique_ptr<MessageStream>> accept_own_user(AsyncFd& listener) {
+  Fd socket = co_await accept_own_socket(listener);
+  co_return std::make_unique<MessageStream>(std::move(socket));
+}
+
+std::unique_ptr<MessageStream> connect_own_user(const std::string& name) {
   Fd socket = open_named(name, ::connect);
   if (peer_user(socket) != ::geteuid()) return nullptr;
-  return std::make_unique<Channel>(std::move(socket));
+  return std::make_unique<MessageStream>(std::move(socket));
 }
 
 }  // namespace clusterctl

@@ -10,7 +10,7 @@ namespace {
 
 // Several jumbo frames, so that a hop with a smaller MTU shows.
 constexpr size_t payload_bytes = 32768;
-constexpr size_t longest_greeting = 200;
+constexpr size_t max_greeting = 200;
 
 Task<bool> receive_payload(Stream& stream) {
   for (size_t received = 0; received < payload_bytes;) {
@@ -24,7 +24,7 @@ Task<bool> receive_payload(Stream& stream) {
 Task<> greet_and_echo(Fd socket, std::string token) {
   const std::string caller = Endpoint::far_end_of(socket.get()).ip();
   FdStream stream(std::move(socket));
-  co_await stream.write(compose("{} {}\n", token, caller));
+  co_await stream.write(format_text("{} {}\n", token, caller));
   const bool whole = co_await receive_payload(stream);
   if (whole) co_await stream.write(std::string(payload_bytes, '.'));
 }
@@ -48,7 +48,7 @@ Task<> try_path(const std::string& source, const ProbeTarget& target, ProbeResul
   while (!greeting.ends_with('\n')) {
     const std::string bytes = co_await stream->read();
     greeting += bytes;
-    if (bytes.empty() || greeting.size() > longest_greeting) co_return;
+    if (bytes.empty() || greeting.size() > max_greeting) co_return;
   }
   const Strings said = words(greeting);
   if (said.size() != 2 || said[0] != target.token) co_return;
@@ -73,12 +73,9 @@ Task<> probe(const ProbePeers& request, const ProbeTarget& target, ProbeResult& 
 }  // namespace
 
 Task<> answer_probes(Fd listening_socket, std::string token) {
-  Watched listener(std::move(listening_socket));
-  TaskGroup callers;
-  while (true) {
-    Fd socket = co_await accept_from(listener);
-    callers.spawn(answer_probe(std::move(socket), token));
-  }
+  return serve_connections(std::move(listening_socket), [token = std::move(token)](Fd socket) {
+    return answer_probe(std::move(socket), token);
+  });
 }
 
 Task<ProbeResults> probe_peers(ProbePeers request) {

@@ -1,9 +1,10 @@
-// Proves a path between two hosts: a connection to a high port, the right host at its end, and
+// Verifies a path between two hosts: a connection to a high port, the right host at its end, and
 // full-sized packets both ways.
 #pragma once
 
 #include "common/async/loop.hpp"
-#include "common/model/requests.hpp"
+#include "common/model/probe_requests.hpp"
+#include "common/text/strings.hpp"
 
 namespace clusterctl {
 

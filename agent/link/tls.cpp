@@ -3,6 +3,8 @@
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 
+#include "common/async/sockets.hpp"
+
 namespace clusterctl {
 namespace {
 
@@ -106,8 +108,8 @@ private:
   }
 
   static unsigned secret_as_client(SSL* session, const char* /*hint*/, char* identity,
-                                   unsigned longest_identity, unsigned char* out, unsigned most) {
-    identity[std::string_view("clusterctl").copy(identity, longest_identity)] = '\0';
+                                   unsigned max_identity, unsigned char* out, unsigned most) {
+    identity[std::string_view("clusterctl").copy(identity, max_identity)] = '\0';
     return secret_as_server(session, identity, out, most);
   }
 
@@ -162,11 +164,18 @@ Task<std::unique_ptr<Stream>> secure(std::unique_ptr<Stream> plain, TlsRole role
   co_return stream;
 }
 
-Task<std::unique_ptr<Dialogue>> open_dialogue(std::unique_ptr<Stream> plain, TlsRole role,
-                                              std::string secret) {
+Task<std::unique_ptr<RpcStream>> open_rpc_stream(std::unique_ptr<Stream> plain, TlsRole role,
+                                                 std::string secret) {
   auto stream = co_await within(10s, secure(std::move(plain), role, std::move(secret)));
-  co_return std::make_unique<ChannelDialogue>(std::make_unique<Channel>(std::move(stream)), 20s,
-                                              2s);
+  co_return std::make_unique<MessageRpcStream>(std::make_unique<MessageStream>(std::move(stream)),
+                                               20s, 2s);
+}
+
+Task<std::unique_ptr<RpcStream>> call_member(std::string address, int port, std::string secret) {
+  const auto member = Endpoint::parse(address, port);
+  if (!member) throw Error(address + " is not an IP address");
+  auto plain = co_await within(10s, connect_tcp(*member));
+  co_return co_await open_rpc_stream(std::move(plain), TlsRole::client, std::move(secret));
 }
 
 }  // namespace clusterctl

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/async/dialogue.hpp"
+#include "common/async/rpc_stream.hpp"
 
 namespace clusterctl {
 
@@ -12,7 +12,10 @@ Task<std::unique_ptr<Stream>> secure(std::unique_ptr<Stream> plain, TlsRole role
                                      std::string secret);
 
 // The same for a long exchange, which 20 s of silence end.
-Task<std::unique_ptr<Dialogue>> open_dialogue(std::unique_ptr<Stream> plain, TlsRole role,
-                                              std::string secret);
+Task<std::unique_ptr<RpcStream>> open_rpc_stream(std::unique_ptr<Stream> plain, TlsRole role,
+                                                 std::string secret);
+
+// Opens such a stream with another of the job's hosts.
+Task<std::unique_ptr<RpcStream>> call_member(std::string address, int port, std::string secret);
 
 }  // namespace clusterctl

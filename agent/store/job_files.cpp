@@ -5,11 +5,12 @@
 
 #include <cerrno>
 
-#include "agent/store/code_store.hpp"
 #include "agent/store/layout.hpp"
 #include "agent/store/log_file.hpp"
+#include "agent/store/piecewise_file.hpp"
+#include "agent/store/process_log.hpp"
 #include "common/folders/log_folder.hpp"
-#include "common/model/requests.hpp"
+#include "common/model/enum_name.hpp"
 #include "common/os/fd.hpp"
 #include "common/os/files.hpp"
 #include "common/os/self.hpp"
@@ -22,29 +23,11 @@ int64_t size_of(const std::string& path) {
   return examine_file(path).bytes;
 }
 
-std::string fetched_stamp(const std::string& job_folder) {
-  return job_folder + "/fetched." + own_hostname();
-}
-
 void add(JobFiles& list, JobFile file) {
   const FileFacts facts = examine_file(file.path);
   file.bytes = facts.bytes;
-  file.modified_us = facts.modified_us;
-  file.inode = facts.inode;
+  file.stamp = facts.stamp;
   if (file.bytes >= 0) list.files.push_back(std::move(file));
-}
-
-void add_outputs(JobFiles& list, const std::string& folder, int64_t since_us) {
-  constexpr size_t most_files = 50'000;
-  for (const auto& name : files_below(folder)) {
-    const std::string path = folder + "/" + name;
-    if (contains(name, "__pycache__/") || examine_file(path).modified_us <= since_us) continue;
-    if (list.files.size() == most_files) {
-      throw Error(compose("{} holds more than {} files", folder, most_files),
-                  "pack them into an archive there, or copy them with rsync");
-    }
-    add(list, {.kind = FileKind::output, .path = path, .name = name});
-  }
 }
 
 void add_results(JobFiles& list, const std::filesystem::path& log_folder) {
@@ -78,6 +61,7 @@ void add_logs(JobFiles& list, const std::string& job_folder, int attempt) {
     if (!index || (*index != 0 && !written_here(writer))) continue;
     const std::string folder = parent + "/" + writer;
     add(list, {FileKind::metrics, *index, attempt, metrics_path(folder)});
+    add(list, {FileKind::stacks, *index, attempt, stacks_path(folder)});
     const Strings names = list_folder(folder);
     for (const auto& name : names) {
       const auto rank = number_after("rank-", name);
@@ -93,70 +77,53 @@ void add_logs(JobFiles& list, const std::string& job_folder, int attempt) {
   }
 }
 
+void add_process_logs(JobFiles& list, const std::string& job_folder) {
+  const std::string folder = process_logs_of(job_folder);
+  for (const auto& name : list_folder(folder)) {
+    const auto kind = enum_named<FileKind>(split(name, '.').front() + "_log");
+    if (!kind || !is_process_log(*kind) || !written_here(name.substr(0, name.rfind('.')))) continue;
+    if (size_of(folder + "/" + name) > 0) add(list, {.kind = *kind, .path = folder + "/" + name});
+  }
+}
+
 }  // namespace
 
 JobFiles list_job_files(const ListJobFiles& request) {
   JobFiles list;
-  bool knows_job = false;
   for (const auto& store : job_stores()) {
     const std::string folder = store + "/" + request.job_id;
     for (const int attempt : attempts_in(folder)) add_logs(list, folder, attempt);
+    add_process_logs(list, folder);
     if (request.log_folder.empty()) add_results(list, folder);
-    add_outputs(list, outputs_of(folder), 0);
-    add_outputs(list, workdir_of(folder), unpacked_us(folder));
-    const std::string stamp = read_file(fetched_stamp(folder)).value_or("");
-    list.fetched_us = std::max(list.fetched_us, parse_integer(trim(stamp)).value_or(0));
-    knows_job |= is_folder(folder);
+    list.knows_job |= is_folder(folder);
   }
-  if (knows_job && !request.log_folder.empty()) {
+  if (list.knows_job && !request.log_folder.empty()) {
     add_results(list, from_home(request.log_folder, home_folder()));
   }
   return list;
 }
 
-void mark_fetched(const MarkFetched& request) {
-  for (const auto& store : job_stores()) {
-    const std::string folder = store + "/" + request.job_id;
-    if (is_folder(folder)) replace_file(fetched_stamp(folder), compose("{}\n", request.fetched_us));
-  }
+JobFiles list_checkpoints(const std::string& job_id, const std::string& log_folder) {
+  JobFiles list;
+  if (!log_folder.empty()) add_results(list, from_home(log_folder, home_folder()));
+  for (const auto& store : log_folder.empty() ? job_stores() : Strings())
+    add_results(list, store + "/" + job_id);
+  return list;
 }
 
-FilePiece read_piece(const ReadFilePiece& request) {
-  static std::string open_path;
-  static Fd file;
-  if (request.offset == 0 || request.path != open_path) {
-    const std::string path = from_home(request.path, home_folder());
-    Fd opened(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-    if (!opened) throw_errno("cannot read " + path);
-    file = std::move(opened);
-    open_path = request.path;
-  }
-  return {read_range(file, request.offset, file_piece_bytes)};
+void require_file(const std::string& typed) {
+  const std::string path = from_home(typed, home_folder());
+  if (::access(path.c_str(), R_OK) != 0) throw_errno("cannot read " + path);
 }
 
 StoredWeights store_weights(const StoreWeights& request) {
   const std::string path =
-      compose("{}/{}.safetensors", make_store_folder("weights"), request.sha256);
+      format_text("{}/{}.safetensors", make_store_folder("weights"), request.sha256);
   if (size_of(path) == request.bytes) return {path};
   if (request.attachment.empty()) return {};
-
-  // Whoever else is sending this file writes the same bytes to the same places.
-  const std::string draft = path + ".part";
-  const Fd file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
-  if (file && size_of(draft) < request.offset) {
-    throw Error(draft + " was removed while it was being written", "try again");
-  }
-  const bool is_last = request.offset + std::ssize(request.attachment) == request.bytes;
-  if (!file || ::lseek(file.get(), request.offset, SEEK_SET) < 0 ||
-      !write_all(file.get(), request.attachment) ||
-      (is_last && (::fsync(file.get()) != 0 || ::rename(draft.c_str(), path.c_str()) != 0))) {
-    const int failure = errno;
-    if (size_of(path) == request.bytes) return {path};
-    ::unlink(draft.c_str());
-    errno = failure;
-    throw_errno("cannot write " + path, "free some space there, or mend its permissions");
-  }
-  return {is_last ? path : ""};
+  if (!store_piece(path, request.bytes, request.offset, request.attachment)) return {};
+  sync_files({path});
+  return {path};
 }
 
 }  // namespace clusterctl

@@ -6,8 +6,10 @@
 namespace clusterctl {
 
 JobFiles list_job_files(const ListJobFiles& request);
-void mark_fetched(const MarkFetched& request);
-FilePiece read_piece(const ReadFilePiece& request);
+// Only what the trainer saved. `log_folder` is its --log-dir, if it has one.
+JobFiles list_checkpoints(const std::string& job_id, const std::string& log_folder);
+// Throws Error unless it can be read.
+void require_file(const std::string& typed);
 StoredWeights store_weights(const StoreWeights& request);
 
 }  // namespace clusterctl

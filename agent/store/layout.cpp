@@ -6,7 +6,8 @@
 
 #include <algorithm>
 
-#include "common/model/requests.hpp"
+#include "common/model/job.hpp"
+#include "common/model/log_requests.hpp"
 #include "common/os/fd.hpp"
 #include "common/os/files.hpp"
 #include "common/os/self.hpp"
@@ -20,7 +21,7 @@ std::string home_root() {
 }
 
 std::string spare_root() {
-  return compose("/var/tmp/clusterctl-{}", ::geteuid());
+  return format_text("/var/tmp/clusterctl-{}", ::geteuid());
 }
 
 // Anyone can make a folder or a link of that name in /var/tmp.
@@ -39,7 +40,7 @@ bool home_forbids_programs() {
 }
 
 std::string writer_prefix(int index) {
-  return index == supervisor_index ? "supervisor." : compose("host-{}.", index);
+  return index == supervisor_index ? "supervisor." : format_text("host-{}.", index);
 }
 
 }  // namespace
@@ -60,6 +61,11 @@ std::string store_for_programs() {
   return parent_folder(make_store_folder("runtime", Use::to_execute));
 }
 
+std::string store_in_place_of_home() {
+  const std::string nearest = is_folder(home_root()) ? home_root() : home_folder();
+  return ::access(nearest.c_str(), W_OK) == 0 ? "" : spare_root();
+}
+
 std::string make_store_folder(const std::string& name, Use use) {
   const bool home_suits = use == Use::to_store || !home_forbids_programs();
   if (home_suits && make_private_folders(home_root() + "/" + name)) return home_root() + "/" + name;
@@ -67,8 +73,8 @@ std::string make_store_folder(const std::string& name, Use use) {
       make_private_folders(spare_root() + "/" + name)) {
     return spare_root() + "/" + name;
   }
-  throw_errno(compose("cannot make a folder in {} or {}", home_root(), spare_root()),
-              "free some space there, or mend its permissions");
+  throw_errno(format_text("cannot make a folder in {} or {}", home_root(), spare_root()),
+              "free some space there, or correct its permissions");
 }
 
 std::vector<int> attempts_in(const std::string& job_folder) {
@@ -94,11 +100,11 @@ bool has_later_attempt(const std::string& run) {
 
 std::string make_writer_folder(const Job& job, int index) {
   if (has_later_attempt(job.run())) {
-    throw Error(compose("job {} has had a later attempt than this one", job.id),
+    throw Error(format_text("job {} has had a later attempt than this one", job.id),
                 "resume it with a hostfile that has the hosts of its last attempt");
   }
   return make_store_folder(
-      compose("jobs/{}/{}{}", job.run(), writer_prefix(index), own_hostname()));
+      format_text("jobs/{}/{}{}", job.run(), writer_prefix(index), own_hostname()));
 }
 
 std::string job_folder_of(const std::string& writer_folder) {
@@ -108,7 +114,7 @@ std::string job_folder_of(const std::string& writer_folder) {
 std::string find_writer_folder(const std::string& run, int index) {
   for (const auto& store : job_stores()) {
     for (const auto& name : list_folder(store + "/" + run)) {
-      if (name.starts_with(writer_prefix(index))) return compose("{}/{}/{}", store, run, name);
+      if (name.starts_with(writer_prefix(index))) return format_text("{}/{}/{}", store, run, name);
     }
   }
   return {};
@@ -123,11 +129,16 @@ std::string record_path(const std::string& folder) {
 }
 
 std::string log_path(const std::string& folder, int rank) {
-  return rank == launcher_rank ? folder + "/launcher.log" : compose("{}/rank-{}.log", folder, rank);
+  return rank == launcher_rank ? folder + "/launcher.log"
+                               : format_text("{}/rank-{}.log", folder, rank);
 }
 
 std::string metrics_path(const std::string& folder) {
   return folder + "/metrics.jsonl";
+}
+
+std::string stacks_path(const std::string& folder) {
+  return folder + "/stacks.json";
 }
 
 std::string outputs_of(const std::string& job_folder) {
@@ -136,6 +147,14 @@ std::string outputs_of(const std::string& job_folder) {
 
 std::string workdir_of(const std::string& job_folder) {
   return job_folder + "/workdir";
+}
+
+std::string home_of(const std::string& job_folder) {
+  return job_folder + "/home";
+}
+
+std::string set_aside_folder(const std::string& job_folder) {
+  return job_folder + "/set-aside";
 }
 
 }  // namespace clusterctl

@@ -8,10 +8,15 @@
 #include <map>
 
 #include "agent/link/local_socket.hpp"
+#include "agent/store/generation_store.hpp"
 #include "agent/store/layout.hpp"
 #include "agent/store/log_reader.hpp"
+#include "agent/store/usage_files.hpp"
+#include "agent/store/voter_file.hpp"
 #include "common/model/median.hpp"
 #include "common/os/files.hpp"
+#include "common/os/portable.hpp"
+#include "common/os/self.hpp"
 
 namespace clusterctl {
 namespace {
@@ -23,7 +28,7 @@ JobRecord read_record(const std::string& folder) {
   if (!text) throw Error(std::strerror(errno));
   JobRecord record = Codec<JobRecord>::decode(*text);
   if (record.format > record_format) {
-    throw Error(compose("it has format {}, which needs a newer clusterctl", record.format));
+    throw Error(format_text("it has format {}, which needs a newer clusterctl", record.format));
   }
   if (record.job.id.empty() || record.job.hosts.empty()) throw Error("it names no job");
   return record;
@@ -55,24 +60,71 @@ std::vector<StoredJob> stored_jobs(const std::string& only_id) {
   return jobs;
 }
 
-RecordView view_of(const StoredJob& job, int attempt, const std::string& folder) {
+std::string later_attempt_path(const std::string& job_folder) {
+  return job_folder + "/later-attempt.json";
+}
+
+std::optional<LaterAttempt> read_later_attempt(const std::string& job_folder) {
+  const auto text = read_file(later_attempt_path(job_folder));
+  try {
+    return text ? std::optional(Codec<LaterAttempt>::decode(*text)) : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;  // Like a host that was never told. That attempt's own hosts know.
+  }
+}
+
+void measure_age(const std::string& folder, RecordView& view) {
+  const JobRecord& record = *view.record;
+  const bool is_same_boot = view.local && !record.boot_id.empty() && record.boot_id == boot_id();
+  if (is_same_boot) {
+    view.age_us = since_boot_us() - record.began_since_boot_us;
+  } else if (record.began_us > 0) {
+    view.age_us = wall_clock_us() - record.began_us;
+  }
+  view.idle_us = is_same_boot && has_ended(record.status.state)
+                     ? since_boot_us() - record.written_since_boot_us
+                     : wall_clock_us() - examine_file(record_path(folder)).modified_us;
+}
+
+void look_for_shim(const std::string& job_id, RecordView& view) {
+  for (const auto& name : shim_sockets_of(job_id)) {
+    view.has_shim = true;
+    view.has_contact |= holder_of(contact_socket_name(name)) == ::geteuid();
+  }
+}
+
+RecordView view_of(const StoredJob& job, int attempt, const std::string& folder,
+                   const std::set<std::string>& running) {
   RecordView view{.job_id = job.id,
                   .attempt = attempt,
-                  .touched_us = job.touched_us,
+                  .idle_us = wall_clock_us() - job.touched_us,
                   .local = written_here(split(folder, '/').back())};
   try {
     // A writer stores its last word before it exits. So look for it first, and read again, or a
     // job that ends between the two would seem lost.
-    view.alive = is_alive(run_name(job.id, attempt), read_record(folder).index);
+    const JobRecord first = read_record(folder);
+    // It may have started since `running` was listed.
+    if (running.contains(job.id) || !has_ended(first.status.state)) look_for_shim(job.id, view);
+    view.alive = is_alive(run_name(job.id, attempt), first.index);
     view.record = read_record(folder);
+    const JobState state = view.record->status.state;
+    if (!has_ended(state) || state == JobState::lost) view.voters = read_voter_record(job.id);
     view.progress = digest_metrics(read_last_lines(metrics_path(folder), recent_metrics));
+    measure_age(folder, view);
+    const std::vector<JobHost>& hosts = view.record->job.hosts;
+    if (const int index = first.index; view.alive && index >= 0 && index < std::ssize(hosts))
+      view.last_output = find_last_output(folder, hosts[index]);
+    view.later = read_later_attempt(job_folder_of(folder));
+    if (view.record->job.has_generations) {
+      view.generations = GenerationStore(job_folder_of(folder), false).summarize();
+    }
   } catch (const Error& error) {
-    view.damage = compose("{} cannot be read: {}", record_path(folder), error.what());
+    view.corruption = format_text("{} cannot be read: {}", record_path(folder), error.what());
   }
   return view;
 }
 
-std::vector<RecordView> views_of(const StoredJob& job) {
+std::vector<RecordView> views_of(const StoredJob& job, const std::set<std::string>& running) {
   std::map<int, Strings> writers;
   for (const auto& job_folder : job.folders) {
     for (const int attempt : attempts_in(job_folder)) {
@@ -88,14 +140,50 @@ std::vector<RecordView> views_of(const StoredJob& job) {
   const auto& [attempt, folders] = *writers.rbegin();
   std::vector<RecordView> views;
   for (const auto& folder : folders) {
-    if (written_here(split(folder, '/').back())) views.push_back(view_of(job, attempt, folder));
+    if (written_here(split(folder, '/').back()))
+      views.push_back(view_of(job, attempt, folder, running));
   }
   // The supervisor's sorts last.
-  if (views.empty()) views.push_back(view_of(job, attempt, folders.back()));
+  if (views.empty()) views.push_back(view_of(job, attempt, folders.back(), running));
+  const auto& record = views.front().record;
+  if (record && record->job.hosts.front().gpus > 0)
+    views.front().gpu_totals = read_gpu_totals(job.id);
   return views;
 }
 
 }  // namespace
+
+std::string first_snapshot_of(const std::string& job_id) {
+  for (const auto& store : job_stores()) {
+    const std::string job_folder = store + "/" + job_id;
+    for (const int attempt : attempts_in(job_folder)) {
+      for (const auto& path : glob_paths(record_path(run_name(job_folder, attempt) + "/*"))) {
+        try {
+          return read_record(parent_folder(path)).job.request.snapshot;
+        } catch (const Error&) {
+          continue;
+        }
+      }
+    }
+  }
+  return {};
+}
+
+void note_later_attempt(const NoteLaterAttempt& request) {
+  for (const auto& store : job_stores()) {
+    const std::string folder = store + "/" + request.job_id;
+    if (attempts_in(folder).empty()) continue;
+    replace_file(later_attempt_path(folder), Codec<LaterAttempt>::encode(request.later) + "\n");
+  }
+}
+
+bool has_heard_of_later_attempt(const std::string& run) {
+  const int64_t attempt = parse_integer(split(run, '-').back()).value_or(0);
+  return has_later_attempt(run) || std::ranges::any_of(job_stores(), [&](const std::string& store) {
+           const auto later = read_later_attempt(store + "/" + parent_folder(run));
+           return later && later->attempt > attempt;
+         });
+}
 
 bool is_alive(const std::string& run, int index) {
   return holder_of(control_socket_name(run, index)) == ::geteuid();
@@ -107,13 +195,11 @@ JobList list_jobs(const ListJobs& request) {
   constexpr int spare_jobs = 4;
   JobList list;
   int listed = 0;
-  std::optional<std::set<std::string>> running;
+  const std::set<std::string> running = jobs_with_names();
   for (const StoredJob& job : stored_jobs(request.job)) {
-    if (request.most > 0 && listed >= request.most + spare_jobs) {
-      if (!running) running = jobs_with_names();
-      if (!running->contains(job.id)) continue;
-    }
-    auto views = views_of(job);
+    if (request.most > 0 && listed >= request.most + spare_jobs && !running.contains(job.id))
+      continue;
+    auto views = views_of(job, running);
     const bool wanted = std::ranges::any_of(views, [&](const RecordView& view) {
       return request.job.empty() || job.id == request.job ||
              (view.record && view.record->job.name == request.job);

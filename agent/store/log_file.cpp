@@ -8,7 +8,7 @@
 namespace clusterctl {
 namespace {
 
-constexpr size_t most_parts = 4;
+constexpr size_t max_parts = 4;
 
 Fd open_to_append(const std::string& path) {
   return Fd(::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
@@ -22,7 +22,7 @@ std::vector<LogPart> parts_of_log(const std::string& path, const Strings& names)
   for (const auto& name : names) {
     if (!name.starts_with(prefix)) continue;
     if (const auto offset = parse_integer(name.substr(prefix.size()))) {
-      parts.push_back({*offset, compose("{}.{}", path, *offset)});
+      parts.push_back({*offset, format_text("{}.{}", path, *offset)});
     }
   }
   std::ranges::sort(parts, {}, &LogPart::offset);
@@ -30,8 +30,9 @@ std::vector<LogPart> parts_of_log(const std::string& path, const Strings& names)
 }
 
 LogFile::LogFile(std::string path, int64_t cap_bytes)
-    : part_bytes_(cap_bytes / int64_t{most_parts}), file_(open_to_append(path)) {
-  if (!file_) throw_errno("cannot write " + path, "free some space there, or mend its permissions");
+    : part_bytes_(cap_bytes / int64_t{max_parts}), file_(open_to_append(path)) {
+  if (!file_)
+    throw_errno("cannot write " + path, "free some space there, or correct its permissions");
   parts_.push_back({{0, std::move(path)}});
 }
 
@@ -51,12 +52,12 @@ bool LogFile::append(std::string_view lines) {
 
 bool LogFile::begin_part() {
   const int64_t offset = parts_.back().place.offset + parts_.back().bytes;
-  LogPart next{offset, compose("{}.{}", parts_.front().place.path, offset)};
+  LogPart next{offset, format_text("{}.{}", parts_.front().place.path, offset)};
   Fd file = open_to_append(next.path);
   if (!file) return false;
   file_ = std::move(file);
   parts_.push_back({std::move(next)});
-  if (parts_.size() > most_parts) drop_oldest_part();
+  if (parts_.size() > max_parts) drop_oldest_part();
   return true;
 }
 

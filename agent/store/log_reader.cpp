@@ -13,6 +13,7 @@
 #include "common/os/fd.hpp"
 #include "common/os/files.hpp"
 #include "common/os/self.hpp"
+#include "common/text/printable.hpp"
 #include "common/wire/log_line.hpp"
 
 namespace clusterctl {
@@ -20,11 +21,12 @@ namespace {
 
 constexpr int64_t block_bytes = 65536;
 
-int64_t start_of_last_lines(const Fd& file, int64_t size, int64_t count) {
+// Leaves in `count` how many lines are still wanted from before the file.
+int64_t start_of_last_lines(const Fd& file, int64_t size, int64_t& count) {
   if (count == 0) return size;
   // In a file without line ends, stop where that many of our longest lines would have.
   const int64_t earliest =
-      std::max<int64_t>(0, size - std::min(count, size) * 2 * int64_t{longest_log_text});
+      std::max<int64_t>(0, size - std::min(count, size) * 2 * int64_t{max_log_text});
   // The last byte is skipped: a line end there starts no line.
   for (int64_t end = size - 1; end > earliest; end -= block_bytes) {
     const int64_t start = std::max(earliest, end - block_bytes);
@@ -33,6 +35,7 @@ int64_t start_of_last_lines(const Fd& file, int64_t size, int64_t count) {
       if (block[i] == '\n' && --count == 0) return start + i + 1;
     }
   }
+  if (size > 0) --count;
   return earliest;
 }
 
@@ -50,16 +53,17 @@ LogChunk read_chunk(const std::string& path, const LogCursor& cursor, const Read
   }
   int64_t offset = cursor.offset.value_or(0);
   if (!cursor.offset && request.last_lines) {
-    offset = start_of_last_lines(file, info.st_size, *request.last_lines);
+    int64_t count = *request.last_lines;
+    offset = start_of_last_lines(file, info.st_size, count);
   } else if (!request.path.empty() && (cursor.inode != info.st_ino || offset > info.st_size)) {
     offset = 0;
   }
-  const int64_t wanted = std::clamp<int64_t>(info.st_size - offset, 0, request.most_bytes);
+  const int64_t wanted = std::clamp<int64_t>(info.st_size - offset, 0, request.max_bytes);
   std::string bytes = read_range(file, offset, wanted);
   chunk.at_end = offset + wanted >= info.st_size;
 
   const size_t whole_lines = bytes.rfind('\n') + 1;
-  const bool line_fills_chunk = whole_lines == 0 && std::ssize(bytes) == request.most_bytes;
+  const bool line_fills_chunk = whole_lines == 0 && std::ssize(bytes) == request.max_bytes;
   if (!line_fills_chunk && !(chunk.at_end && request.take_unfinished_line)) {
     bytes.resize(whole_lines);
   }
@@ -73,8 +77,8 @@ LogChunk read_chunk(const std::string& path, const LogCursor& cursor, const Read
 // The line that stands for the parts that were dropped. It is stamped like the line after them.
 std::string gap_notice(const LogPart& next, int64_t bytes) {
   const LogLine first = decode_log_line(read_file(next.path, 32).value_or(""));
-  return encode_log_line(first.time_us,
-                         compose("clusterctl: {} of output were dropped here, for --max-log-size "
+  return encode_log_line(
+      first.time_us, format_text("clusterctl: {} of output were dropped here, for --max-log-size "
                                  "or a full disk",
                                  size_text(bytes)));
 }
@@ -94,8 +98,12 @@ LogChunk read_log(const std::vector<LogPart>& parts, LogCursor cursor, const Rea
     }
     *cursor.offset -= part->offset;
   } else if (request.last_lines) {
-    // The newest part may have just begun. Lines too many are the controller's to drop.
-    part = parts.end() - (parts.size() > 1 && request.last_lines > 0 ? 2 : 1);
+    int64_t count = *request.last_lines;
+    for (part = parts.end() - 1;; --part) {
+      const int64_t size = std::max<int64_t>(0, examine_file(part->path).bytes);
+      cursor.offset = start_of_last_lines(open_without_waiting(part->path), size, count);
+      if (count == 0 || part == parts.begin()) break;
+    }
   }
   LogChunk chunk = read_chunk(part->path, cursor, request, out);
   *chunk.next.offset += part->offset;
@@ -120,9 +128,26 @@ LogChunks read_logs(const ReadLogs& request) {
   return reply;
 }
 
+std::optional<LastOutput> find_last_output(const std::string& folder, const JobHost& host) {
+  constexpr size_t max_text = 200;
+  const Strings names = list_folder(folder);
+  std::optional<LastOutput> newest;
+  const int64_t now_us = wall_clock_us();
+  for (int rank = host.first_rank; rank < host.first_rank + host.ranks; ++rank) {
+    const std::string path = parts_of_log(log_path(folder, rank), names).back().path;
+    for (const auto& raw : split(read_last_lines(path, 3), '\n')) {
+      const LogLine line = decode_log_line(raw);
+      const int64_t age_us = std::max<int64_t>(0, now_us - line.time_us);
+      const std::string text(trim(printable(line.text.substr(0, max_text))));
+      if (!text.empty() && (!newest || age_us <= newest->age_us)) newest = {rank, text, age_us};
+    }
+  }
+  return newest;
+}
+
 std::string read_last_lines(const std::string& path, int64_t count) {
   std::string lines;
-  read_chunk(path, {}, {.last_lines = count, .most_bytes = block_bytes}, lines);
+  read_chunk(path, {}, {.last_lines = count, .max_bytes = block_bytes}, lines);
   return lines;
 }
 

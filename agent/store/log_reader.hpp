@@ -1,6 +1,8 @@
 #pragma once
 
-#include "common/model/requests.hpp"
+#include "common/model/job.hpp"
+#include "common/model/log_requests.hpp"
+#include "common/text/strings.hpp"
 
 namespace clusterctl {
 
@@ -9,5 +11,8 @@ LogChunks read_logs(const ReadLogs& request);
 
 // Empty when the file cannot be read.
 std::string read_last_lines(const std::string& path, int64_t count);
+
+// Among the logs of that host's ranks in `folder`.
+std::optional<LastOutput> find_last_output(const std::string& folder, const JobHost& host);
 
 }  // namespace clusterctl

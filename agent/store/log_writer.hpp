@@ -1,5 +1,8 @@
 #pragma once
 
+#include <functional>
+
+#include "agent/job/diagnostics/output_line.hpp"
 #include "agent/store/log_file.hpp"
 #include "agent/store/redactor.hpp"
 #include "common/async/group.hpp"
@@ -19,30 +22,34 @@ public:
   // Waits briefly for output that an ended program left in the pipe.
   Task<> catch_up();
   void note(const std::string& line);
+  // From now on, this hears of each line once it is stored.
+  void watch(std::function<void(std::string_view)> watcher) { watcher_ = std::move(watcher); }
   // From now on, lines that hold this text are dropped.
   void mute(std::string text) { muted_ = std::move(text); }
 
   // The program's last lines, shortened, without those that came long before the very last.
-  Strings last_lines() const;
-  // A line that only repeats the one before it does not count.
+  OutputLines last_lines() const;
+  // A line that only repeats the one before it does not count, and neither does an animation.
   int64_t new_lines() const { return new_lines_; }
   int64_t dropped_bytes() const { return file_.dropped_bytes(); }
 
 private:
   Task<> copy_from(Fd pipe);
   Task<> flush_when_idle();
-  void append(const Strings& lines);
+  void append(const Strings& lines, int64_t now_us);
   void remember(int64_t now_us, std::string_view line);
 
   LogFile file_;
   Redactor redactor_;
   LineSplitter splitter_;
   std::string muted_;
+  std::function<void(std::string_view)> watcher_;
   Deadline last_output_;
   int64_t lost_lines_ = 0;
   int64_t new_lines_ = 0;
-  std::deque<LogLine> recent_;
-  TaskGroup copier_;
+  int64_t line_began_us_ = 0;  // Of the one that has no end yet, if there is one.
+  std::deque<OutputLine> recent_;
+  TaskGroup copier_{TaskGroup::Failure::fatal};
 };
 
 }  // namespace clusterctl

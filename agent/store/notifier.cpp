@@ -29,8 +29,9 @@ void Notifier::announce(const Job& job, const JobStatus& status, const std::stri
   variables["CLUSTERCTL_STATE"] = name_of(status.state);
   variables["CLUSTERCTL_CAUSE"] = status.cause ? cause.host + ": " + cause.message : "";
   variables["CLUSTERCTL_FIX"] = cause.fix;
-  waiting_.push_back({job.request.on_change, std::move(variables),
-                      compose("{}/on-change-{}.log", folder, name_of(status.state))});
+  waiting_.push_back(
+      {job.request.on_change, std::move(variables),
+       folder.empty() ? "" : format_text("{}/on-change-{}.log", folder, name_of(status.state))});
   if (worker_.idle()) worker_.spawn(work());
 }
 
@@ -50,7 +51,7 @@ Task<> Notifier::deliver(const Notice& notice) {
   } catch (const Error&) {
     log.reset();  // A full disk may be just what the user needs to hear of.
   }
-  std::string trouble;
+  std::string problem;
   try {
     Child child({.arguments = {"/bin/sh", "-c", notice.command},
                  .variables = notice.variables,
@@ -59,13 +60,13 @@ Task<> Notifier::deliver(const Notice& notice) {
                  .errors = output.get()});
     output = Fd();
     const ExitStatus status = co_await within(command_limit, child.wait());
-    if (!status.ok()) trouble = status.describe();
+    if (!status.ok()) problem = status.describe();
   } catch (const Error& error) {
-    trouble = error.what();
+    problem = error.what();
   }
   if (!log) co_return;
   co_await log->catch_up();
-  if (!trouble.empty()) log->note("clusterctl: --on-change " + trouble);
+  if (!problem.empty()) log->note("clusterctl: --on-change " + problem);
 }
 
 }  // namespace clusterctl

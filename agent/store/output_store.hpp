@@ -11,6 +11,6 @@ namespace clusterctl {
 std::string make_job_folder(const std::string& job_id);
 std::string archives_of(const std::string& job_folder);
 
-OutputPlace locate_output(const LocateOutput& request);
+ArchivesPlace locate_archives(const std::string& job_id);
 
 }  // namespace clusterctl

@@ -1,10 +1,12 @@
 #pragma once
 
+#include "common/async/group.hpp"
 #include "common/model/job.hpp"
+#include "common/text/strings.hpp"
 
 namespace clusterctl {
 
-// The record of one supervisor or keeper in one attempt, and the folder that it lies in.
+// The record of one supervisor or runner in one attempt, and the folder that it lies in.
 class RecordFile {
 public:
   // Throws Error when it cannot be written.
@@ -26,6 +28,7 @@ private:
 
   std::string folder_;
   JobRecord record_;
+  TaskGroup touching_{TaskGroup::Failure::fatal};
 };
 
 }  // namespace clusterctl

@@ -1,6 +1,7 @@
 #include "agent/store/redactor.hpp"
 
 #include <algorithm>
+#include "common/model/secrets.hpp"
 
 namespace clusterctl {
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "common/model/job.hpp"
 #include "common/text/strings.hpp"
 
 namespace clusterctl {

@@ -1,26 +1,38 @@
 #include "agent/store/removal.hpp"
 
+#include <algorithm>
 #include <filesystem>
 
+#include "agent/link/local_socket.hpp"
 #include "agent/store/channel_store.hpp"
 #include "agent/store/code_store.hpp"
 #include "agent/store/layout.hpp"
 #include "agent/store/listing.hpp"
 #include "common/os/files.hpp"
+#include "common/os/walk.hpp"
 #include "common/text/error.hpp"
 
 namespace clusterctl {
 
 namespace fs = std::filesystem;
 
-int64_t remove_tree(const std::string& folder) {
+int64_t open_up(const std::string& folder) {
   int64_t bytes = 0;
-  for (const auto& name : files_below(folder)) bytes += examine_file(folder + "/" + name).bytes;
+  ::chmod(folder.c_str(), S_IRWXU);
+  visit_folder(folder, [&](const std::string& name, const struct stat& info) {
+    bytes += S_ISDIR(info.st_mode) ? open_up(folder + "/" + name) : info.st_size;
+  });
+  return bytes;
+}
+
+int64_t remove_tree(const std::string& folder) {
+  const int64_t bytes = fs::is_symlink(folder) ? 0 : open_up(folder);
   std::error_code error;
   fs::remove_all(folder, error);
   // Another host of a shared home may be removing it too.
   if (error && error != std::errc::no_such_file_or_directory) {
-    throw Error(compose("cannot remove {}: {}", folder, error.message()), "mend its permissions");
+    throw Error(format_text("cannot remove {}: {}", folder, error.message()),
+                "correct its permissions");
   }
   return bytes;
 }
@@ -28,11 +40,14 @@ int64_t remove_tree(const std::string& folder) {
 Freed remove_jobs(const RemoveJobs& request) {
   std::set<std::string> snapshots_in_use;
   std::set<std::string> channels_in_use;
+  // A spare has no record, and a damaged one does not say what its job needs.
+  std::set<std::string> unexplained = jobs_with_names();
   for (const RecordView& view : list_jobs({}).records) {
     const bool is_doomed = contains(request.job_ids, view.job_id);
     if (is_doomed && view.alive)
-      throw Error(compose("job {} runs here", view.job_id), "stop it first");
+      throw Error(format_text("job {} runs here", view.job_id), "stop it first");
     if (is_doomed || !view.record) continue;
+    if (view.alive) unexplained.erase(view.job_id);
     const JobRequest& kept = view.record->job.request;
     if (!kept.snapshot.empty()) snapshots_in_use.insert(kept.snapshot);
     for (const DataChannel& channel : kept.channels) channels_in_use.insert(channel.version);
@@ -40,10 +55,19 @@ Freed remove_jobs(const RemoveJobs& request) {
   Freed freed;
   for (const auto& store : job_stores()) {
     for (const auto& id : list_folder(store)) {
-      if (contains(request.job_ids, id)) freed.bytes += remove_tree(store + "/" + id);
+      if (contains(request.job_ids, id)) {
+        freed.bytes += remove_tree(store + "/" + id);
+        remove_channel_views(id);
+      } else if (const auto code = unpacked_snapshot(store + "/" + id); !code.empty()) {
+        snapshots_in_use.insert(code);  // No request names that of an image.
+      }
     }
   }
-  if (request.keeps_code_and_data) return freed;
+  const auto is_ours = [](const std::string& id) {
+    return std::ranges::any_of(job_stores(),
+                               [&](auto& store) { return is_folder(store + "/" + id); });
+  };
+  if (request.keeps_code_and_data || std::ranges::any_of(unexplained, is_ours)) return freed;
   freed.bytes += remove_blobs_except(snapshots_in_use) + remove_channels_except(channels_in_use);
   return freed;
 }

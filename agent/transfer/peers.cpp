@@ -12,7 +12,7 @@ namespace {
 
 constexpr Duration greeting_limit = 5s;
 constexpr Duration head_start = 200ms;
-constexpr size_t most_addresses = 8;
+constexpr size_t max_addresses = 8;
 
 // The fastest first, and among equals the one that the controller came in on.
 Strings own_addresses() {
@@ -28,13 +28,13 @@ Strings own_addresses() {
   std::ranges::sort(ranked, std::greater<>());
   Strings addresses;
   for (auto& [rank, ip] : ranked) {
-    if (addresses.size() < most_addresses || rank.second) addresses.push_back(std::move(ip));
+    if (addresses.size() < max_addresses || rank.second) addresses.push_back(std::move(ip));
   }
   return addresses;
 }
 
 struct Search {
-  std::unique_ptr<Dialogue> found;
+  std::unique_ptr<RpcStream> found;
   size_t failures = 0;
   Event changed;
 };
@@ -47,7 +47,7 @@ Task<> try_address(const Offer& offer, size_t index, const std::string& secret, 
     const auto endpoint = Endpoint::parse(offer.addresses[index], offer.port);
     if (!endpoint) throw Error("not an address");
     auto plain = co_await connect_tcp(*endpoint);
-    auto peer = co_await open_dialogue(std::move(plain), TlsRole::client, secret);
+    auto peer = co_await open_rpc_stream(std::move(plain), TlsRole::client, secret);
     const Greet greeting{offer.member};
     co_await peer->ask(greeting);
     if (!search.found) search.found = std::move(peer);
@@ -59,36 +59,31 @@ Task<> try_address(const Offer& offer, size_t index, const std::string& secret, 
 
 }  // namespace
 
-PeerServer::PeerServer(Receiver& receiver, int member, std::string secret)
-    : receiver_(receiver), secret_(std::move(secret)) {
+PeerServer::PeerServer(int member, std::string secret, Answer answer)
+    : answer_(std::move(answer)), secret_(std::move(secret)) {
   Fd socket = listen_tcp("0.0.0.0");
   offer_ = {member, Endpoint::local_end_of(socket.get()).port(), own_addresses()};
-  peers_.spawn(accept_peers(std::move(socket)));
-}
-
-Task<> PeerServer::accept_peers(Fd socket) {
-  Watched listener(std::move(socket));
-  while (true) {
-    Fd peer = co_await accept_from(listener);
-    peers_.spawn(serve(std::move(peer)));
-  }
+  peers_.spawn(serve_connections(std::move(socket), std::bind_front(&PeerServer::serve, this)));
 }
 
 // A failure only closes the connection, and the peer then turns to another source.
 Task<> PeerServer::serve(Fd socket) {
-  const auto peer = co_await open_dialogue(std::make_unique<FdStream>(std::move(socket)),
-                                           TlsRole::server, secret_);
+  const auto peer = co_await open_rpc_stream(std::make_unique<FdStream>(std::move(socket)),
+                                             TlsRole::server, secret_);
   const Greet greeting = co_await peer->expect<Greet>();
   if (greeting.member != offer_.member) co_return;
-  peer->say(pack(Done{}));
-  WantChunks wanted = co_await peer->expect<WantChunks>();
-  const Locate locate = [this](Chunk chunk) { return receiver_.locate(chunk); };
-  co_await send_chunks(*peer, receiver_.manifest(), std::move(wanted), locate);
-  // Closing with its signs of life unread would reset the connection, and drop our last bytes.
-  co_await peer->hear();
+  peer->send(pack(Done{}));
+  co_await answer_(*peer);
+  co_await await_close(*peer);
 }
 
-Task<std::unique_ptr<Dialogue>> reach_peer(Offer offer, std::string secret) {
+Task<> pass_chunks_on(Receiver& receiver, RpcStream& peer) {
+  WantChunks wanted = co_await peer.expect<WantChunks>();
+  const Locate locate = [&receiver](Chunk chunk) { return receiver.locate(chunk); };
+  co_await send_chunks(peer, receiver.manifest(), std::move(wanted), locate);
+}
+
+Task<std::unique_ptr<RpcStream>> reach_peer(Offer offer, std::string secret) {
   const Deadline deadline = after(greeting_limit);
   Search search;
   TaskGroup attempts;

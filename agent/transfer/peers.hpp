@@ -5,24 +5,28 @@
 
 namespace clusterctl {
 
-// Serves what `receiver` has, or is getting, to whoever knows the secret.
+// Has `answer` serve whoever knows the secret.
 class PeerServer {
 public:
-  PeerServer(Receiver& receiver, int member, std::string secret);
+  using Answer = std::function<Task<>(RpcStream& peer)>;
+
+  PeerServer(int member, std::string secret, Answer answer);
 
   const Offer& offer() const { return offer_; }
 
 private:
-  Task<> accept_peers(Fd socket);
   Task<> serve(Fd socket);
 
-  Receiver& receiver_;
+  Answer answer_;
   std::string secret_;
   Offer offer_;
   TaskGroup peers_;
 };
 
+// Serves what `receiver` has, or is getting.
+Task<> pass_chunks_on(Receiver& receiver, RpcStream& peer);
+
 // By the first of its addresses that leads to it. Throws CopyFault.
-Task<std::unique_ptr<Dialogue>> reach_peer(Offer offer, std::string secret);
+Task<std::unique_ptr<RpcStream>> reach_peer(Offer offer, std::string secret);
 
 }  // namespace clusterctl

@@ -8,7 +8,7 @@ namespace {
 Receiver make_receiver(const PreparePush& request, Manifest manifest) {
   Target target = choose_target(manifest, path_here(request.destination, request.controller_home),
                                 request.goes_inside);
-  target.twin = request.twin;
+  target.link_dest = request.link_dest;
   target.file_mode = request.overrides.mode;
   target.keeps_modes = request.overrides.keeps_modes;
   if (!request.overrides.owner.empty()) target.owner = find_owner(request.overrides.owner);
@@ -32,22 +32,25 @@ Task<PushPlan> Push::plan() {
   }
   is_compared_ = !plan.writer;
   if (!request_.secret.empty() && !plan.writer) {
-    plan.offer = server_.emplace(receiver_, request_.member, request_.secret).offer();
+    const PeerServer::Answer answer = [this](RpcStream& peer) {
+      return pass_chunks_on(receiver_, peer);
+    };
+    plan.offer = server_.emplace(request_.member, request_.secret, answer).offer();
   }
   co_return plan;
 }
 
-Task<PushEnded> Push::receive(std::optional<Offer> source, Dialogue& controller) {
-  const Tally report = [&controller](int64_t bytes) { controller.say(pack(Received{bytes})); };
+Task<PushEnded> Push::receive(std::optional<Offer> source, RpcStream& controller) {
+  const Tally report = [&controller](int64_t bytes) { controller.send(pack(Received{bytes})); };
   try {
     if (!is_compared_) co_await receiver_.compare();
     is_compared_ = true;
-    std::unique_ptr<Dialogue> peer;
+    std::unique_ptr<RpcStream> peer;
     if (source) peer = co_await reach_peer(*source, request_.secret);
     is_compared_ = false;
     co_await receiver_.receive(peer ? *peer : controller, report);
-  } catch (const CopyFault& setback) {
-    co_return PushEnded{setback.what()};
+  } catch (const CopyFault& restart_record) {
+    co_return PushEnded{restart_record.what()};
   } catch (const Error&) {
     server_.reset();  // Those who read from us would wait for ever.
     throw;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "agent/transfer/claim.hpp"
 #include "agent/transfer/peers.hpp"
+#include "agent/transfer/writer_lock.hpp"
 
 namespace clusterctl {
 
@@ -11,13 +11,13 @@ public:
   Push(PreparePush request, Manifest manifest);
 
   Task<PushPlan> plan();
-  Task<PushEnded> receive(std::optional<Offer> source, Dialogue& controller);
+  Task<PushEnded> receive(std::optional<Offer> source, RpcStream& controller);
 
 private:
   PreparePush request_;
   Receiver receiver_;
   bool is_compared_ = false;  // And nothing can have been written since.
-  std::optional<Claim> claim_;
+  std::optional<WriterLock> claim_;
   std::optional<PeerServer> server_;
 };
 

@@ -9,7 +9,7 @@
 
 namespace clusterctl {
 
-Task<> send_files(SendFiles request, Dialogue& controller) {
+Task<> send_files(SendFiles request, RpcStream& controller) {
   Strings paths;
   for (const auto& typed : request.sources) {
     const std::string path = path_here(typed, request.controller_home);
@@ -17,11 +17,15 @@ Task<> send_files(SendFiles request, Dialogue& controller) {
     if (matches.empty()) matches = {path};
     paths.insert(paths.end(), matches.begin(), matches.end());
   }
-  const Source source = co_await read_source(std::move(paths));
+  const Source source = co_await read_source(std::move(paths), Tally(), true);
   if (!source.special.empty()) {
-    controller.say(pack(Note{describe_special(source)}));
+    controller.send(pack(Note{describe_special(source)}));
   }
   co_await send_source(controller, source);
+  if (source.unreadable.empty()) co_return;
+  throw Error(format_text("everything arrived except what cannot be read: {}",
+                          join_some(source.unreadable, "; ", 4)),
+              "correct its permissions, or use sudo");
 }
 
 }  // namespace clusterctl

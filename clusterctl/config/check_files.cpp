@@ -5,9 +5,20 @@
 
 #include "clusterctl/config/text_file.hpp"
 #include "common/os/files.hpp"
-#include "common/wire/reflect.hpp"
+#include "common/wire/codec_definition.hpp"
 
 namespace clusterctl {
+
+template <>
+inline constexpr auto stored_keys<SavedHost> =
+    std::tuple(Key{"name", &SavedHost::name}, Key{"status", &SavedHost::status},
+               Key{"readings", &SavedHost::readings}, Key{"counters", &SavedHost::counters},
+               Key{"findings", &SavedHost::findings});
+
+template <>
+inline constexpr auto stored_keys<SavedCheck> =
+    std::tuple(Key{"format", &SavedCheck::format}, Key{"time_us", &SavedCheck::time_us},
+               Key{"hosts", &SavedCheck::hosts});
 
 std::vector<CheckScript> read_check_scripts(const Strings& paths) {
   std::vector<CheckScript> scripts;
@@ -20,16 +31,17 @@ SavedCheck read_saved_check(const std::string& path) {
   const std::string fix = "name a file that check --save wrote";
   const auto text = read_file(path);
   if (!text)
-    throw InputError(compose("--since: cannot read {}: {}", path, std::strerror(errno)), fix);
+    throw InputError(format_text("--since: cannot read {}: {}", path, std::strerror(errno)), fix);
   SavedCheck saved;
   try {
     saved = Codec<SavedCheck>::decode(*text);
   } catch (const Error&) {
     saved.format = 0;
   }
-  if (saved.format < 1) throw InputError(compose("--since: {} is not a saved check", path), fix);
+  if (saved.format < 1)
+    throw InputError(format_text("--since: {} is not a saved check", path), fix);
   if (saved.format > saved_check_format) {
-    throw InputError(compose("--since: {} was saved by a newer clusterctl", path),
+    throw InputError(format_text("--since: {} was saved by a newer clusterctl", path),
                      "upgrade this one");
   }
   return saved;

@@ -1,8 +1,8 @@
 // The files that `check` reads. All throws InputError.
 #pragma once
 
-#include "clusterctl/findings/history.hpp"
-#include "common/model/requests.hpp"
+#include "clusterctl/health/rules/history.hpp"
+#include "common/model/facts_requests.hpp"
 
 namespace clusterctl {
 

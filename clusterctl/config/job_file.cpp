@@ -57,9 +57,9 @@ std::vector<YamlNode> read_job_file(const std::string& path, const Strings& flag
     std::ranges::replace(key, '_', '-');
     if (!contains(keys, key)) {
       const std::string meant = nearest_word(lower(key), keys);
-      entry.refuse(compose("there is no flag called '{}'", entry.key),
+      entry.refuse(format_text("there is no flag called '{}'", entry.key),
                    meant.empty() ? "clusterctl launch --help and train --help list the flags"
-                                 : compose("did you mean {}?", meant));
+                                 : format_text("did you mean {}?", meant));
     }
     entry.key = key;
     if (!seen.insert(key).second) entry.refuse(key + " is given twice", "keep one");

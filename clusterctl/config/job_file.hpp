@@ -10,7 +10,7 @@ inline constexpr const char* usual_job_file = "clusterctl.yaml";
 inline constexpr std::string_view program_key = "command";
 
 // Its entries, each with the key spelled as one of `flags`, such as "max-restarts". Maps under
-// setenv become lists, and paths count from the file's folder. Throws InputError.
+// setenv become lists, and paths are relative to the file's folder. Throws InputError.
 std::vector<YamlNode> read_job_file(const std::string& path, const Strings& flags);
 
 }  // namespace clusterctl

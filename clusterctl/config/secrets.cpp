@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "clusterctl/config/text_file.hpp"
+#include "common/model/secrets.hpp"
 #include "common/os/self.hpp"
 #include "common/text/error.hpp"
 #include "common/text/printable.hpp"
@@ -11,9 +12,6 @@
 
 namespace clusterctl {
 namespace {
-
-// The kernel's limit for one variable is 128 KiB.
-constexpr size_t longest_value = 120'000;
 
 std::string_view take_line(std::string_view& text) {
   const std::string_view line = text.substr(0, text.find('\n'));
@@ -49,7 +47,53 @@ std::optional<std::string> take_value(std::string_view& text) {
   return std::string(trim(line.substr(0, std::min(line.find(" #"), line.find("\t#")))));
 }
 
+bool has_password_in_url(std::string_view value) {
+  const size_t scheme = value.find("://");
+  if (scheme == std::string_view::npos) return false;
+  const std::string authority = split(value.substr(scheme + 3), '/').front();
+  const size_t at = authority.rfind('@');
+  return at != std::string::npos && authority.find(':') < at;
+}
+
 }  // namespace
+
+bool is_plainly_secret(std::string_view name, std::string_view value) {
+  const bool is_one_word = words(value).size() == 1;
+  const auto begins = [&](const std::string& prefix) { return value.starts_with(prefix); };
+  const Strings issued = words("hf_ ghp_ gho_ github_pat_ glpat- sk- xoxb- xoxp-");
+  if (has_password_in_url(value) || (is_one_word && value.size() >= 30 && !contains(value, "/") &&
+                                     std::ranges::any_of(issued, begins))) {
+    return true;
+  }
+  const std::string capitals = upper(name);
+  const Strings parts = split(capitals, '_');
+  // These say where a secret is, or whether one is used.
+  if (value.empty() || contains(words("FILE PATH DIR URL URI NAME ID ARN"), parts.back()) ||
+      contains(words("0 1 true false yes no"), lower(value))) {
+    return false;
+  }
+  if (contains(capitals, "PASSWORD") || contains(capitals, "PASSWD") ||
+      contains(capitals, "PASSPHRASE") || contains(parts, "SECRET") ||
+      capitals.ends_with("APIKEY") || capitals.ends_with("API_KEY")) {
+    return true;
+  }
+  // Not EOS_TOKEN=<|endoftext|> or SORT_KEY=loss.
+  if (value.starts_with('<') || value.starts_with('[')) return false;
+  return (contains(parts, "TOKEN") && value.size() >= shortest_hidden_secret &&
+          !parse_integer(value)) ||
+         (contains(parts, "KEY") && value.size() >= 16 && !value.starts_with('/'));
+}
+
+void refuse_gpu_choice(const Variables& variables, const std::string& source, bool on_cpus) {
+  for (const auto& [name, value] : variables) {
+    if ((name == "CUDA_VISIBLE_DEVICES" && !(on_cpus && value.empty())) ||
+        (name == "CUDA_DEVICE_ORDER" && value != "PCI_BUS_ID")) {
+      throw InputError(
+          format_text("{}: {} would put the job on GPUs that it has not reserved", source, name),
+          "leave it out, and choose GPUs with --gpu-ids");
+    }
+  }
+}
 
 bool is_variable_name(std::string_view name) {
   return !name.empty() && std::isdigit(static_cast<unsigned char>(name[0])) == 0 &&
@@ -61,7 +105,9 @@ Variables parse_env_file(std::string_view text, const std::string& file) {
   Variables variables;
   for (std::string_view rest = text; !rest.empty();) {
     const std::string_view before = text.substr(0, text.size() - rest.size());
-    const auto place = [&] { return compose("{}:{}", file, std::ranges::count(before, '\n') + 1); };
+    const auto place = [&] {
+      return format_text("{}:{}", file, std::ranges::count(before, '\n') + 1);
+    };
     const std::string_view line = rest.substr(0, rest.find('\n'));
     if (trim(line).empty() || trim(line)[0] == '#') {
       take_line(rest);
@@ -78,36 +124,13 @@ Variables parse_env_file(std::string_view text, const std::string& file) {
     rest.remove_prefix(equals + 1);
     const auto value = take_value(rest);
     if (!value) {
-      throw InputError(compose("{}: the value of {} does not end with its quote", place(), name[0]),
-                       "close the quote, and write \\\" for one inside double quotes");
+      throw InputError(
+          format_text("{}: the value of {} does not end with its quote", place(), name[0]),
+          "close the quote, and write \\\" for one inside double quotes");
     }
     variables[name[0]] = *value;
   }
   return variables;
-}
-
-Variables read_secrets(const JobRequest& request) {
-  Variables secrets;
-  for (const auto& file : request.env_files) {
-    for (const auto& [name, value] : parse_env_file(read_typed_file(file), file)) {
-      if (!request.variables.contains(name)) secrets[name] = value;
-    }
-  }
-  const Variables ours = all_variables();
-  for (const auto& name : request.secret_names) {
-    if (!ours.contains(name)) {
-      throw InputError(compose("--setenv {}: that variable is not set here", name),
-                       compose("export {} first", name));
-    }
-    secrets[name] = ours.at(name);
-  }
-  for (const auto& [name, value] : secrets) {
-    if (is_utf8(value) && value.size() <= longest_value) continue;
-    throw InputError(
-        compose("the value of {} is not UTF-8, or is over {} bytes", name, longest_value),
-        "pass it in base64, or in a file");
-  }
-  return secrets;
 }
 
 }  // namespace clusterctl

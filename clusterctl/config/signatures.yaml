@@ -1,4 +1,5 @@
 # The errors that clusterctl knows. docs/failures.md has the format, and how to add your own.
+# Those of the kernel's log are in common/model/xid.hpp, which `check` uses too.
 
 # The GPU and its driver
 - name: cuda.out_of_memory
@@ -8,6 +9,13 @@
   match: uncorrectable ECC error
   fault: host
   fix: reset that GPU, and replace it if this comes again
+- name: cuda.nvlink
+  match: uncorrectable NVLink error
+  fault: host
+  fix: see nvidia-smi nvlink -e there, and reset the GPUs
+- name: cuda.peer_memory
+  match: Invalid access of peer GPU memory over nvlink
+  fix: see whether another rank died first; if none did, look for an Xid on that host
 - name: cuda.device_ordinal
   match: invalid device ordinal
   fault: program
@@ -33,7 +41,7 @@
   fault: program
   fix: look for a label or an index that is out of range; CUDA_LAUNCH_BLOCKING=1 shows where
 - name: cuda.illegal_access
-  match: an illegal memory access was encountered
+  match: [an illegal memory access was encountered, unspecified launch failure]
   fix: find the kernel with CUDA_LAUNCH_BLOCKING=1; if it stays with one GPU, suspect that GPU
 - name: cuda.busy
   match: busy or unavailable
@@ -58,9 +66,24 @@
   fault: host
   fix: make memlock unlimited for SSH logins there
 - name: nccl.acs
-  match: Got completion...vendor err 81
+  match: [Got completion...vendor err 81, Got completion...vendor_err=81]
   fault: host
   fix: turn PCIe ACS off on that host; NCCL_NET_GDR_LEVEL=0 confirms the cause
+- name: nccl.rdma_connect
+  match: ibv_modify_qp failed
+  fix: >-
+    an RDMA port cannot reach its peer; name the ports that can with --setenv NCCL_IB_HCA=...,
+    or use TCP with --setenv NCCL_IB_DISABLE=1
+- name: nccl.link_types
+  match: [Try selecting NICs of only one link type, "NET/IB...incompatible"]
+  fault: program
+  fix: leave NCCL_IB_HCA to clusterctl, or name only InfiniBand or only RoCE ports in it
+- name: nccl.efa_gpudirect
+  match: GDR disabled on GDR-supported instance type
+  fault: host
+  fix: >-
+    Libfabric cannot use GPU memory there; run clusterctl bootstrap efa, and keep any other
+    libfabric.so.1 out of the program's environment
 - name: nccl.no_route
   match: onnect to...No route to host
   fix: open the firewall between the hosts, or choose another network with --interface
@@ -77,7 +100,7 @@
   fault: host
   fix: reboot that host; until then set NCCL_NVLS_ENABLE=0
 - name: nccl.rdma_retries
-  match: Got completion...vendor err 129
+  match: [Got completion...vendor err 129, Got completion...vendor_err=129]
   fault: peer
   fix: if the peer was alive, check NCCL_IB_GID_INDEX and the link between the two
 - name: nccl.peer
@@ -85,12 +108,20 @@
     - Connection closed by remote peer
     - remote process exited or there was a network error
     - Got completion...vendor err 249
+    - Got completion...vendor_err=249
   fault: peer
   fix: read the log of the peer that it names
 - name: nccl.watchdog
-  match: Watchdog caught collective operation timeout
+  match:
+    - Watchdog caught collective operation timeout
+    # From PyTorch 2.15 on
+    - "[TC]...Operation timed out after"
+    - timeout watchdog detected operation timeout
+    - timeout - collective operation timed out
+    - NCCL operation timed out
+    - Work timed out during finalize
   fault: peer
-  fix: look for a rank that did not print this, or whose SeqNum differs
+  fix: see with clusterctl stacks where the ranks were that did not print this
 
 # Open MPI
 - name: mpi.slots
@@ -101,6 +132,12 @@
   match: received unexpected process identifier
   fault: program
   fix: leave btl_tcp_if_include to clusterctl, and choose the network with --interface
+- name: mpi.interfaces
+  match: Two mutually-exclusive MCA variables
+  fault: program
+  fix: >-
+    take btl_tcp_if_include and btl_tcp_if_exclude out of Open MPI's files and the job's options,
+    and choose the network with --interface
 - name: mpi.no_path
   match: unable to reach each other
   fix: open the firewall between the hosts, or choose another network with --interface
@@ -120,6 +157,9 @@
 - name: torch.worker_bus_error
   match: "DataLoader worker...signal: Bus error"
   fix: enlarge /dev/shm there, or use fewer data workers
+- name: torch.shared_memory
+  match: [unable to allocate shared memory(shm) for file, unable to write to file </torch_]
+  fix: enlarge /dev/shm there, or use fewer data workers or smaller batches
 - name: torch.worker_killed
   match: "DataLoader worker...signal: Killed"
   fix: the host may be out of memory, so use fewer data workers or smaller batches
@@ -145,6 +185,13 @@
 - name: python.module
   match: "ModuleNotFoundError: No module named"
   fix: install it there, or name the environment that has it with --env
+- name: torch.barrier
+  match:
+    - failed to pass monitoredBarrier
+    - timed out in monitoredBarrier
+    - successfully reached monitoredBarrier, but received errors
+  fault: peer
+  fix: read the log of rank 0, which names the ranks that did not arrive
 - name: torch.peer
   match:
     - Connection closed by peer
@@ -153,31 +200,8 @@
     - "Timed out waiting...for recv operation"
     - "Timed out waiting...for send operation"
     - "DistNetworkError: "
+    - Did the remote server shutdown or crash?
+    - "wait timeout after...keys:"
+    - "Timed out after...waiting for clients"
   fault: peer
   fix: read the log of the peer that it names
-
-# The kernel's log
-- name: xid.off_the_bus
-  match: "Xid (...): 79,"
-  kernel: true
-  fault: host
-  fix: power-cycle that host, and have its PCIe slot, power and cooling checked
-- name: xid.ecc
-  match: ["Xid (...): 48,", "Xid (...): 64,", "Xid (...): 94,", "Xid (...): 95,"]
-  kernel: true
-  fault: host
-  fix: reset that GPU, and replace it if its rows cannot be remapped
-- name: xid.firmware
-  match: ["Xid (...): 119,", "Xid (...): 120,"]
-  kernel: true
-  fault: host
-  fix: reset that GPU or reboot the host, since its firmware hangs
-- name: xid.nvlink
-  match: ["Xid (...): 74,", "Xid (...): 149,", "SXid (...): ..., Fatal"]
-  kernel: true
-  fault: host
-  fix: reset that host's GPUs and NVSwitches, and have its links checked
-- name: xid.program
-  match: ["Xid (...): 13,", "Xid (...): 31,", "Xid (...): 43,"]
-  kernel: true
-  fix: look for a bad memory access with compute-sanitizer; the GPU is most likely fine

@@ -11,7 +11,7 @@ namespace {
 
 // Aliases can make a small file stand for a huge tree, or an endless one.
 constexpr int deepest = 8;
-constexpr int most_nodes = 100'000;
+constexpr int max_nodes = 100'000;
 
 const Strings ons = {"true", "yes", "on"};
 const Strings offs = {"false", "no", "off"};
@@ -21,8 +21,8 @@ public:
   Converter(std::string file, std::string_view text) : file_(std::move(file)), text_(text) {}
 
   YamlNode convert(const YAML::Node& node, const YAML::Mark& mark, int depth) {
-    YamlNode result{.place = compose("{}:{}", file_, std::max(0, mark.line) + 1)};
-    if (depth > deepest || ++nodes_ > most_nodes) {
+    YamlNode result{.place = format_text("{}:{}", file_, std::max(0, mark.line) + 1)};
+    if (depth > deepest || ++nodes_ > max_nodes) {
       result.refuse("this is nested too deeply, or repeated too often", "write it out plainly");
     }
     if (node.IsScalar()) {
@@ -104,6 +104,30 @@ private:
   int start_ = -1;
 };
 
+// Text that was copied from a page or a chat often has them where YAML needs a space.
+void refuse_no_break_spaces(std::string_view text, const std::string& file) {
+  constexpr std::string_view no_break = "\u00A0";
+  int number = 0;
+  std::optional<size_t> block_indent;  // Of the key of the literal text that the line may be in.
+  for (const auto& line : split(text, '\n')) {
+    ++number;
+    const size_t indent = line.find_first_not_of(' ');
+    if (block_indent && indent > *block_indent) continue;
+    const Strings parts = words(line);
+    const bool begins_block =
+        !parts.empty() && contains({"|", "|-", "|+", ">", ">-", ">+"}, parts.back());
+    block_indent = begins_block ? std::optional(line.find_first_not_of("- ")) : std::nullopt;
+    const size_t at = line.find(no_break);
+    const size_t key_end = line.find_first_of(":#\"'");
+    const bool is_beside_colon = key_end != std::string::npos && line[key_end] == ':' &&
+                                 (at == key_end + 1 || at + no_break.size() == key_end);
+    if (at == std::string::npos || (at != line.find_first_not_of("- ") && !is_beside_colon))
+      continue;
+    throw InputError(format_text("{}:{}: this line has a no-break space (U+00A0)", file, number),
+                     "type a plain space in its place");
+  }
+}
+
 }  // namespace
 
 const std::string& YamlNode::one_text() const {
@@ -138,6 +162,7 @@ bool YamlNode::as_switch() const {
 }
 
 YamlNode parse_yaml(std::string_view text, const std::string& file) {
+  refuse_no_break_spaces(text, file);
   try {
     ProgressCheck::run(text);
     std::vector<YAML::Node> documents = YAML::LoadAll(std::string(text));
@@ -145,13 +170,13 @@ YamlNode parse_yaml(std::string_view text, const std::string& file) {
     if (documents.empty()) return {.place = file + ":1"};
     if (documents.size() > 1) {
       throw InputError(
-          compose("{}:{}: a second document begins", file, documents[1].Mark().line + 1),
+          format_text("{}:{}: a second document begins", file, documents[1].Mark().line + 1),
           "remove the --- before it");
     }
     return Converter(file, text).convert(documents[0], documents[0].Mark(), 0);
   } catch (const YAML::Exception& error) {
     throw InputError(
-        compose("{}:{}: {}", file, error.mark.line + 1, error.msg),
+        format_text("{}:{}: {}", file, error.mark.line + 1, error.msg),
         "indent with spaces, and put quotes around a value that holds ': ' or brackets");
   }
 }

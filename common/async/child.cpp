@@ -10,7 +10,7 @@ namespace {
 
 // How long a pipe may stay open after its program ended. Something that the program left in the
 // background can hold it for ever.
-constexpr Duration pipe_patience = 250ms;
+constexpr Duration pipe_wait_limit = 250ms;
 
 std::map<pid_t, Child*>& living_children() {
   static std::map<pid_t, Child*> children;
@@ -18,9 +18,9 @@ std::map<pid_t, Child*>& living_children() {
 }
 
 Task<> read_output(Fd pipe, std::string& output) {
-  constexpr size_t most_bytes = size_t{16} << 20U;
+  constexpr size_t max_bytes = size_t{16} << 20U;
   FdStream stream(std::move(pipe));
-  while (output.size() < most_bytes) {
+  while (output.size() < max_bytes) {
     const std::string bytes = co_await stream.read();
     if (bytes.empty()) break;
     output += bytes;
@@ -65,12 +65,12 @@ ChildStream::ChildStream(Command command) {
   command.errors = errors.theirs.get();
   child_.emplace(command);
   io_.emplace(std::move(io.ours));
-  collector_.spawn(read_last_words(std::move(errors.ours), error_output_));
+  collector_.spawn(read_error_tail(std::move(errors.ours), error_output_));
 }
 
 Task<std::string> ChildStream::read() {
   std::string bytes = co_await io_->read();
-  if (bytes.empty()) co_await collector_.join(after(pipe_patience));
+  if (bytes.empty()) co_await collector_.join(after(pipe_wait_limit));
   co_return bytes;
 }
 
@@ -86,9 +86,9 @@ Task<Captured> capture(Command command, Duration limit) {
   Captured captured;
   TaskGroup readers;
   readers.spawn(read_output(std::move(output.ours), captured.output));
-  readers.spawn(read_last_words(std::move(errors.ours), captured.error_output));
+  readers.spawn(read_error_tail(std::move(errors.ours), captured.error_output));
   captured.status = co_await within(limit, child.wait());
-  co_await readers.join(after(pipe_patience));
+  co_await readers.join(after(pipe_wait_limit));
   co_return captured;
 }
 

@@ -31,26 +31,51 @@ void TaskGroup::spawn(Task<> task) {
 }
 
 Task<> TaskGroup::watch(Task<> task) {
+  std::exception_ptr failure;
   try {
     // A parameter would live as long as this frame does; a local frees its sockets at once.
     Task<> owned = std::move(task);
     co_await owned;
   } catch (...) {
-    if (!error_) error_ = std::current_exception();
+    failure = std::current_exception();
   }
+  if (!error_) error_ = failure;
+  if (failure && !is_awaited_) report(failure);
   --running_;
   changed_.notify();
 }
 
+void TaskGroup::report(const std::exception_ptr& failure) const {
+  const auto pass_on = [](const Error& error, Failure kind) {
+    if (kind != Failure::expected && log_failure) log_failure(error);
+    if (kind == Failure::fatal && end_process) end_process(error);
+  };
+  try {
+    std::rethrow_exception(failure);
+  } catch (const Error& error) {
+    pass_on(error, failure_);
+  } catch (const std::exception& error) {
+    pass_on(Error(std::string("internal error: ") + error.what()), Failure::fatal);
+  }
+}
+
 Task<bool> TaskGroup::join(Deadline deadline) {
+  is_awaited_ = true;
   while (!idle() && !error_ && Clock::now() < deadline) co_await changed_.wait(deadline);
-  if (error_) std::rethrow_exception(error_);
+  is_awaited_ = false;
+  rethrow_failure();
   co_return idle();
+}
+
+Task<> await_fatal_failure() {
+  Event failed;
+  const FatalFailureHandler handler([&failed](const Error&) { failed.notify(); });
+  co_await failed.wait();
 }
 
 Task<> within(Duration limit, Task<> task) {
   const Deadline deadline = after(limit);
-  TaskGroup group;
+  TaskGroup group(TaskGroup::Failure::expected);  // The join below hears of it.
   group.spawn(std::move(task));
   const bool in_time = co_await group.join(deadline);
   if (!in_time) throw Timeout();

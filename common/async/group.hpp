@@ -1,6 +1,7 @@
 // Running tasks side by side, and bounding them in time and number.
 #pragma once
 
+#include <functional>
 #include <list>
 
 #include "common/async/loop.hpp"
@@ -12,19 +13,57 @@ namespace clusterctl {
 // declare it after everything that its tasks use.
 class TaskGroup {
 public:
+  using OnFailure = std::function<void(const Error&)>;
+
+  // What becomes of an Error that no `join` is waiting for. Any other exception is a bug, and
+  // fatal.
+  enum class Failure {
+    logged,
+    fatal,     // The process cannot do without these tasks.
+    expected,  // Each task serves a connection, which the other end may break.
+  };
+
+  TaskGroup() = default;
+  explicit TaskGroup(Failure failure) : failure_(failure) {}
+
+  // A job's processes set these. Elsewhere a failure waits for `join` or `rethrow_failure`.
+  static inline OnFailure log_failure;
+  static inline OnFailure end_process;
+
   void spawn(Task<> task);
   bool idle() const { return running_ == 0; }
   // Waits for all tasks, or rethrows as soon as one has thrown. False at the deadline.
   Task<bool> join(Deadline deadline = Deadline::max());
+  void rethrow_failure() const {
+    if (error_) std::rethrow_exception(error_);
+  }
 
 private:
   Task<> watch(Task<> task);
+  void report(const std::exception_ptr& failure) const;
+
+  Failure failure_ = Failure::logged;
+  bool is_awaited_ = false;
 
   size_t running_ = 0;
   std::exception_ptr error_;
   Event changed_;
   std::list<Task<>> tasks_;
 };
+
+// Sets `TaskGroup::end_process` for as long as it lives.
+class FatalFailureHandler {
+public:
+  explicit FatalFailureHandler(TaskGroup::OnFailure handler) {
+    TaskGroup::end_process = std::move(handler);
+  }
+  FatalFailureHandler(const FatalFailureHandler&) = delete;
+  FatalFailureHandler& operator=(const FatalFailureHandler&) = delete;
+  ~FatalFailureHandler() { TaskGroup::end_process = nullptr; }
+};
+
+// Ends when a task of a `fatal` group fails. The process's log has the cause.
+Task<> await_fatal_failure();
 
 class Timeout : public Error {
 public:

@@ -13,7 +13,7 @@ namespace clusterctl {
 namespace asio = boost::asio;
 
 // A waiting coroutine. Its `Wait` is the only owner, so a cancelled one is never woken.
-struct Sleeper {
+struct Waiter {
   std::coroutine_handle<> coroutine;
   std::optional<asio::steady_timer> timer;
 };
@@ -38,26 +38,26 @@ bool is_under_nohup() {
 struct Wake {
   void operator()(const boost::system::error_code& /*ignored*/ = {}) const {
     std::coroutine_handle<> coroutine;
-    if (const auto alive = sleeper.lock()) coroutine = std::exchange(alive->coroutine, {});
+    if (const auto alive = waiter.lock()) coroutine = std::exchange(alive->coroutine, {});
     if (coroutine) coroutine.resume();
   }
 
-  std::weak_ptr<Sleeper> sleeper;
+  std::weak_ptr<Waiter> waiter;
 };
 
-std::shared_ptr<Sleeper> sleeper_until(Deadline deadline) {
-  auto sleeper = std::make_shared<Sleeper>();
+std::shared_ptr<Waiter> waiter_until(Deadline deadline) {
+  auto waiter = std::make_shared<Waiter>();
   if (deadline != Deadline::max()) {
-    sleeper->timer.emplace(context(), deadline).async_wait(Wake{sleeper});
+    waiter->timer.emplace(context(), deadline).async_wait(Wake{waiter});
   }
-  return sleeper;
+  return waiter;
 }
 
 Wait wait_on(asio::posix::stream_descriptor& descriptor,
              asio::posix::stream_descriptor::wait_type type) {
-  auto sleeper = std::make_shared<Sleeper>();
-  descriptor.async_wait(type, Wake{sleeper});
-  return Wait(std::move(sleeper));
+  auto waiter = std::make_shared<Waiter>();
+  descriptor.async_wait(type, Wake{waiter});
+  return Wait(std::move(waiter));
 }
 
 }  // namespace
@@ -65,54 +65,54 @@ Wait wait_on(asio::posix::stream_descriptor& descriptor,
 Wait::~Wait() = default;
 
 void Wait::await_suspend(std::coroutine_handle<> coroutine) {
-  sleeper_->coroutine = coroutine;
+  waiter_->coroutine = coroutine;
 }
 
 Wait sleep_for(Duration duration) {
-  return Wait(sleeper_until(after(duration)));
+  return Wait(waiter_until(after(duration)));
 }
 
 Wait yield() {
-  auto sleeper = std::make_shared<Sleeper>();
-  asio::post(context(), Wake{sleeper});
-  return Wait(std::move(sleeper));
+  auto waiter = std::make_shared<Waiter>();
+  asio::post(context(), Wake{waiter});
+  return Wait(std::move(waiter));
 }
 
 Wait Event::wait(Deadline deadline) {
   // Waits that timed out pile up between notices; sweep them before the list has to grow.
-  if (sleepers_.size() == sleepers_.capacity()) {
-    std::erase_if(sleepers_, [](const auto& sleeper) { return sleeper.expired(); });
+  if (waiters_.size() == waiters_.capacity()) {
+    std::erase_if(waiters_, [](const auto& waiter) { return waiter.expired(); });
   }
-  auto sleeper = sleeper_until(deadline);
-  sleepers_.push_back(sleeper);
-  return Wait(std::move(sleeper));
+  auto waiter = waiter_until(deadline);
+  waiters_.push_back(waiter);
+  return Wait(std::move(waiter));
 }
 
 void Event::notify() {
-  for (auto& sleeper : sleepers_) asio::post(context(), Wake{std::move(sleeper)});
-  sleepers_.clear();
+  for (auto& waiter : waiters_) asio::post(context(), Wake{std::move(waiter)});
+  waiters_.clear();
 }
 
-struct Watched::State {
+struct AsyncFd::State {
   asio::posix::stream_descriptor descriptor;
 };
 
-Watched::Watched(Fd fd)
+AsyncFd::AsyncFd(Fd fd)
     : state_(std::make_unique<State>(asio::posix::stream_descriptor(context(), fd.release()))) {
   state_->descriptor.native_non_blocking(true);
 }
 
-Watched::~Watched() = default;
+AsyncFd::~AsyncFd() = default;
 
-int Watched::fd() const {
+int AsyncFd::fd() const {
   return state_->descriptor.native_handle();
 }
 
-Wait Watched::readable() {
+Wait AsyncFd::readable() {
   return wait_on(state_->descriptor, asio::posix::stream_descriptor::wait_read);
 }
 
-Wait Watched::writable() {
+Wait AsyncFd::writable() {
   return wait_on(state_->descriptor, asio::posix::stream_descriptor::wait_write);
 }
 
@@ -143,12 +143,12 @@ SignalHandler::SignalHandler(std::initializer_list<int> signals, std::function<v
 SignalHandler::~SignalHandler() = default;
 
 Task<> run_blocking(std::function<void()> work) {
-  auto sleeper = std::make_shared<Sleeper>();
-  std::thread([work = std::move(work), wake = Wake{sleeper}] {
+  auto waiter = std::make_shared<Waiter>();
+  std::thread([work = std::move(work), wake = Wake{waiter}] {
     work();
     asio::post(context(), wake);
   }).detach();
-  co_await Wait(std::move(sleeper));
+  co_await Wait(std::move(waiter));
 }
 
 void run_loop_once() {

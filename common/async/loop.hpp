@@ -24,19 +24,19 @@ inline double in_seconds(Duration duration) {
   return std::chrono::duration<double>(duration).count();
 }
 
-struct Sleeper;
+struct Waiter;
 
 // What a coroutine awaits to give way to the loop.
 class [[nodiscard]] Wait : public std::suspend_always {
 public:
-  explicit Wait(std::shared_ptr<Sleeper> sleeper) : sleeper_(std::move(sleeper)) {}
+  explicit Wait(std::shared_ptr<Waiter> waiter) : waiter_(std::move(waiter)) {}
   Wait(Wait&&) noexcept = default;
   ~Wait();
 
   void await_suspend(std::coroutine_handle<> coroutine);
 
 private:
-  std::shared_ptr<Sleeper> sleeper_;
+  std::shared_ptr<Waiter> waiter_;
 };
 
 Wait sleep_for(Duration duration);
@@ -50,14 +50,14 @@ public:
   void notify();
 
 private:
-  std::vector<std::weak_ptr<Sleeper>> sleepers_;
+  std::vector<std::weak_ptr<Waiter>> waiters_;
 };
 
 // A non-blocking descriptor that the loop watches.
-class Watched {
+class AsyncFd {
 public:
-  explicit Watched(Fd fd);
-  ~Watched();
+  explicit AsyncFd(Fd fd);
+  ~AsyncFd();
 
   int fd() const;
   Wait readable();

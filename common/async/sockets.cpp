@@ -38,7 +38,7 @@ Task<std::unique_ptr<FdStream>> connect_tcp(Endpoint peer, std::optional<Endpoin
   co_return stream;
 }
 
-Task<Fd> accept_from(Watched& listener) {
+Task<Fd> accept_from(AsyncFd& listener) {
   co_await yield();
   while (true) {
     Fd socket = accept_socket(listener.fd());
@@ -51,6 +51,15 @@ Task<Fd> accept_from(Watched& listener) {
     } else {
       co_await sleep_for(50ms);  // Out of descriptors, most likely; some will close.
     }
+  }
+}
+
+Task<> serve_connections(Fd listening_socket, std::function<Task<>(Fd)> serve) {
+  AsyncFd listener(std::move(listening_socket));
+  TaskGroup connections(TaskGroup::Failure::expected);
+  while (true) {
+    Fd socket = co_await accept_from(listener);
+    connections.spawn(serve(std::move(socket)));
   }
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "common/async/stream.hpp"
 #include "common/os/ip.hpp"
 
@@ -19,6 +21,10 @@ private:
 Task<std::unique_ptr<FdStream>> connect_tcp(Endpoint peer, std::optional<Endpoint> source = {});
 
 // The next connection to a listening socket.
-Task<Fd> accept_from(Watched& listener);
+Task<Fd> accept_from(AsyncFd& listener);
+
+// Has `serve` take each connection, side by side, until this is cancelled. A caller may hang up or
+// be a stranger, so an Error ends only its own connection.
+Task<> serve_connections(Fd listening_socket, std::function<Task<>(Fd)> serve);
 
 }  // namespace clusterctl

@@ -20,7 +20,7 @@ Task<std::string> FdStream::read() {
     const ssize_t got = ::read(fd(), buffer, sizeof buffer);
     if (got >= 0) co_return std::string(buffer, got);
     if (errno != EAGAIN && errno != EINTR) co_return std::string();
-    co_await watched_.readable();
+    co_await descriptor_.readable();
   }
 }
 
@@ -30,25 +30,25 @@ Task<> FdStream::write(std::string bytes) {
     if (written >= 0) {
       rest.remove_prefix(written);
     } else if (errno == EAGAIN || errno == EINTR) {
-      co_await watched_.writable();
+      co_await descriptor_.writable();
     } else {
       throw_errno("the connection broke");
     }
   }
 }
 
-void keep_last_words(std::string& kept, std::string_view bytes) {
-  constexpr size_t most_bytes = 8192;
+void keep_error_tail(std::string& kept, std::string_view bytes) {
+  constexpr size_t max_bytes = 8192;
   kept += bytes;
-  if (kept.size() > most_bytes) kept.erase(0, kept.size() - most_bytes);
+  if (kept.size() > max_bytes) kept.erase(0, kept.size() - max_bytes);
 }
 
-Task<> read_last_words(Fd pipe, std::string& kept) {
+Task<> read_error_tail(Fd pipe, std::string& kept) {
   FdStream stream(std::move(pipe));
   while (true) {
     const std::string bytes = co_await stream.read();
     if (bytes.empty()) break;
-    keep_last_words(kept, bytes);
+    keep_error_tail(kept, bytes);
   }
 }
 
@@ -71,8 +71,8 @@ void Outbox::hand_over(std::string bytes) {
   changed_.notify();
 }
 
-Task<> Outbox::drain(size_t most_bytes) {
-  while (unsent_ > most_bytes && !broken_) co_await changed_.wait();
+Task<> Outbox::drain(size_t max_bytes) {
+  while (unsent_ > max_bytes && !broken_) co_await changed_.wait();
   if (broken_) throw Error("the connection broke");
 }
 

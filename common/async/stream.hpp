@@ -26,21 +26,21 @@ public:
 
 class FdStream : public Stream {
 public:
-  explicit FdStream(Fd fd) : watched_(std::move(fd)) {}
+  explicit FdStream(Fd fd) : descriptor_(std::move(fd)) {}
 
   Task<std::string> read() override;
   Task<> write(std::string bytes) override;
-  int fd() const { return watched_.fd(); }
-  Wait writable() { return watched_.writable(); }
+  int fd() const { return descriptor_.fd(); }
+  Wait writable() { return descriptor_.writable(); }
 
 private:
-  Watched watched_;
+  AsyncFd descriptor_;
 };
 
 // Appends `bytes`, keeping only as much of the end as an error message can use.
-void keep_last_words(std::string& kept, std::string_view bytes);
+void keep_error_tail(std::string& kept, std::string_view bytes);
 // The same with all that comes out of a pipe.
-Task<> read_last_words(Fd pipe, std::string& kept);
+Task<> read_error_tail(Fd pipe, std::string& kept);
 
 // Lets callers write without waiting: a task of its own feeds the stream, in order.
 class Outbox {
@@ -51,8 +51,8 @@ public:
   void push(std::string_view bytes);
   // The same, without copying them.
   void hand_over(std::string bytes);
-  // Waits until at most `most_bytes` are unsent. Throws when the stream has broken.
-  Task<> drain(size_t most_bytes = 0);
+  // Waits until at most `max_bytes` are unsent. Throws when the stream has broken.
+  Task<> drain(size_t max_bytes = 0);
 
 private:
   Task<> feed(Stream& stream);

@@ -5,6 +5,8 @@
 #include <openssl/evp.h>
 #include <openssl/sha.h>
 
+#include <memory>
+
 #include "common/text/error.hpp"
 
 namespace clusterctl {
@@ -42,6 +44,19 @@ void ignore_openssl_settings() {
 std::string sha256(std::string_view bytes) {
   std::string digest(SHA256_DIGEST_LENGTH, '\0');
   SHA256(in(bytes), bytes.size(), out(digest));
+  return digest;
+}
+
+std::string sha256_of_pieces(const std::function<std::string()>& next_piece) {
+  const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> state(EVP_MD_CTX_new(),
+                                                                      EVP_MD_CTX_free);
+  if (!state || EVP_DigestInit(state.get(), EVP_sha256()) != 1)
+    throw Error("OpenSSL has no SHA-256");
+  for (std::string piece = next_piece(); !piece.empty(); piece = next_piece()) {
+    EVP_DigestUpdate(state.get(), piece.data(), piece.size());
+  }
+  std::string digest(SHA256_DIGEST_LENGTH, '\0');
+  EVP_DigestFinal(state.get(), out(digest), nullptr);
   return digest;
 }
 

@@ -1,6 +1,7 @@
 // The little that we need of OpenSSL.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -11,6 +12,8 @@ namespace clusterctl {
 void ignore_openssl_settings();
 
 std::string sha256(std::string_view bytes);
+// The same of all that `next_piece` gives, until it gives nothing.
+std::string sha256_of_pieces(const std::function<std::string()>& next_piece);
 std::string hmac_sha1(std::string_view key, std::string_view bytes);
 
 std::string to_base64(std::string_view bytes);

@@ -51,7 +51,7 @@ Entries read_entries(const std::string& path, FileSizes sizes) {
   const std::unique_ptr<DIR, decltype(close)> folder(::opendir(path.c_str()), close);
   const auto failure = [&] {
     return Error("cannot list " + path + ": " + std::strerror(errno),
-                 "copy the data there, or mend the path or its permissions");
+                 "copy the data there, or correct the path or its permissions");
   };
   if (!folder) throw failure();
   Entries entries;
@@ -81,7 +81,7 @@ Entries read_entries(const std::string& path, FileSizes sizes) {
 Entries read_tree(const std::string& path, FileSizes sizes, int depth = 0) {
   if (depth > deepest_nesting) {
     throw Error(path + " lies more than " + std::to_string(deepest_nesting) + " folders deep",
-                "remove the link that leads in a circle");
+                "remove the symbolic link that forms a loop");
   }
   Entries tree = read_entries(path, sizes);
   for (const std::string& folder : tree.folders) {
@@ -154,15 +154,15 @@ void align_with(const ImageSplit& train, ImageSplit& validation, LeftOut& left_o
 }
 
 void note(Names& notes, const std::string& what, Names paths) {
-  constexpr std::size_t most_named = 5;
+  constexpr std::size_t max_named = 5;
   if (paths.empty()) return;
   std::ranges::sort(paths);
   std::string text = "skipped " + what + ": " + paths.front();
-  for (std::size_t index = 1; index < std::min(most_named, paths.size()); ++index) {
+  for (std::size_t index = 1; index < std::min(max_named, paths.size()); ++index) {
     text += ", " + paths[index];
   }
-  if (paths.size() > most_named) {
-    text += " and " + std::to_string(paths.size() - most_named) + " more";
+  if (paths.size() > max_named) {
+    text += " and " + std::to_string(paths.size() - max_named) + " more";
   }
   notes.push_back(text);
 }

@@ -31,7 +31,7 @@ struct ImageFolder {
 // Sizes take a system call for each file.
 enum class FileSizes { skip, read };
 
-// Images are known by their names' endings; names that start with a dot are passed over. Throws
+// Images are known by their names' endings; names that start with a dot are skipped. Throws
 // Error when there is too little to train on, or a folder cannot be read.
 ImageFolder list_image_folder(const std::string& root, FileSizes sizes);
 

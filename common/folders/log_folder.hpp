@@ -5,8 +5,8 @@
 //   DIR/checkpoints/run-R.copy-K/classes.txt
 //   DIR/timeline.json
 //
-// R is the second at which training began afresh. Only the highest counts, because a host that was
-// away during --clear-log still has an older run's.
+// R is the second at which training began from scratch. Only the highest counts, because a host
+// that was away during --clear-log still has an older run's.
 //
 // Each copy has one writer, so DIR may be shared. A name appears only once its content is whole.
 #pragma once

@@ -1,42 +1,72 @@
 // What the controller may ask an agent about a job's channels and its --output.
 #pragma once
 
-#include "common/model/requests.hpp"
+#include "common/model/data_channel.hpp"
+#include "common/model/replies.hpp"
+#include "common/text/strings.hpp"
 
 namespace clusterctl {
+
+// What the plan gives the trainer as --data. Each host puts the place of its own copy there.
+inline constexpr std::string_view channel_path_prefix = "~/.clusterctl/data/";
+
+// Names the copy that holds only that shard.
+inline std::string shard_version(const std::string& version, Shard shard) {
+  if (shard.count == 1) return version;
+  return version + "-" + std::to_string(shard.index) + "of" + std::to_string(shard.count);
+}
+
+struct ChannelSize {
+  static constexpr bool is_stored = true;
+  int64_t files = 0;
+  int64_t bytes = 0;
+
+  bool operator==(const ChannelSize&) const = default;
+};
+
+// Stored beside a copy that is whole.
+struct ChannelMarker {
+  static constexpr bool is_stored = true;
+  int format = 1;
+  ChannelSize size;
+};
 
 struct ChannelPlace {
   static constexpr std::string_view kind = "channel_place";
   std::string folder;
-  std::string twin;  // An earlier version of the same source.
-  bool is_sealed = false;
+  std::string link_dest;  // An earlier version of the same source.
+  bool is_complete = false;
+  std::string shortage;  // Of room for what the folder lacks.
 };
 
-struct LocateChannel {
-  static constexpr std::string_view kind = "locate_channel";
+// Checks the host's copy, or chooses a place for one.
+struct PrepareChannel {
+  static constexpr std::string_view kind = "prepare_channel";
   using Reply = ChannelPlace;
   std::string version;
+  ChannelSize size;  // Nothing when the source cannot be listed.
+  bool only_looks = false;
 };
 
-// Copies it from S3, and seals it.
-struct DownloadChannel {
-  static constexpr std::string_view kind = "download_channel";
-  using Reply = Done;
-  DataChannel channel;
-  bool is_one_object = false;
-  Variables aws_settings;
-};
-
-// Marks a copy as whole.
-struct SealChannel {
-  static constexpr std::string_view kind = "seal_channel";
+// Marks a copy as whole, and makes it read-only.
+struct MarkChannelComplete {
+  static constexpr std::string_view kind = "complete_channel";
   using Reply = Done;
   std::string version;
 };
 
 struct S3Access {
   static constexpr std::string_view kind = "s3_access";
-  std::string obstacle;  // Empty when there is none.
+  std::string problem;  // Empty when there is none.
+};
+
+// Copies it from S3, and marks it complete. Refused for what another way of copying would meet too.
+struct DownloadChannel {
+  static constexpr std::string_view kind = "download_channel";
+  using Reply = S3Access;
+  DataChannel channel;
+  Shard shard;
+  Variables aws_settings;
 };
 
 struct ProbeS3 {
@@ -44,64 +74,21 @@ struct ProbeS3 {
   using Reply = S3Access;
   std::string uri;
   Variables aws_settings;
+  bool writes = false;
 };
 
 inline constexpr std::string_view model_archive = "model.tar.gz";
 inline constexpr std::string_view output_archive = "output.tar.gz";
 
-struct OutputPlace {
-  static constexpr std::string_view kind = "output_place";
-  std::string checkpoints;
-  std::string stamp;     // Changes when they do. Empty while there are none.
-  std::string archives;  // Their folder, on the first host once the job has ended.
+struct ArchivesPlace {
+  static constexpr std::string_view kind = "archives_place";
+  std::string folder;  // On the first host once the job has ended, and otherwise empty.
 };
 
-struct LocateOutput {
-  static constexpr std::string_view kind = "locate_output";
-  using Reply = OutputPlace;
+struct LocateArchives {
+  static constexpr std::string_view kind = "locate_archives";
+  using Reply = ArchivesPlace;
   std::string job_id;
-  bool of_trainer = false;
-  std::string log_folder;  // As given to --log-dir.
-
-  static LocateOutput of(const Job& job) {
-    const auto named = job.request.trainer_options.find("--log-dir");
-    return {job.id, job.request.runs_trainer(),
-            named != job.request.trainer_options.end() ? named->second : ""};
-  }
-};
-
-// The trainer's first host has a whole copy of each checkpoint, so its others need not send theirs.
-inline bool sends_checkpoints(const Job& job, int index) {
-  return !job.request.output.empty() && (index == 0 || !job.request.runs_trainer());
-}
-
-// A job's own place below its --output.
-inline std::string output_of(const Job& job) {
-  return job.request.output + "/" + job.id;
-}
-
-// Says when checkpoints are worth sending: once they have stopped changing, or have not for long.
-class CheckpointPacer {
-public:
-  static constexpr int64_t period_ms = 3000;
-
-  // To be called at each period.
-  bool is_due(const std::string& stamp) {
-    constexpr int most_looks = 20;
-    looks_ = stamp == sent_ ? 0 : looks_ + 1;
-    const bool is_still = stamp == seen_;
-    seen_ = stamp;
-    return looks_ > 0 && (is_still || looks_ >= most_looks);
-  }
-  void mark_sent() {
-    sent_ = seen_;
-    looks_ = 0;
-  }
-
-private:
-  std::string seen_;
-  std::string sent_;
-  int looks_ = 0;
 };
 
 }  // namespace clusterctl

@@ -2,16 +2,19 @@
 // new to a host is sent. A snapshot is the list of files, and is a blob itself.
 #pragma once
 
-#include "common/model/requests.hpp"
+#include "common/model/replies.hpp"
+#include "common/text/strings.hpp"
 
 namespace clusterctl {
 
 struct Blob {
+  static constexpr bool is_stored = true;
   std::string sha256;
   int64_t bytes = 0;
 };
 
 struct SnapshotFile {
+  static constexpr bool is_stored = true;
   std::string name;  // A relative path.
   Blob blob;
   bool executable = false;
@@ -21,9 +24,17 @@ struct SnapshotFile {
 inline constexpr int snapshot_format = 1;
 
 struct Snapshot {
+  static constexpr bool is_stored = true;
   static constexpr std::string_view kind = "snapshot";
   int format = snapshot_format;
   std::vector<SnapshotFile> files;
+};
+
+// Of an image's WORKDIR.
+struct FolderCopy {
+  Snapshot snapshot;
+  Strings empty_folders;
+  bool is_whole = true;
 };
 
 // Refused by a host that lacks the snapshot or one of its blobs.

@@ -3,12 +3,14 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "common/model/health.hpp"
+#include "common/model/host_end.hpp"
 
 namespace clusterctl {
 
@@ -31,6 +33,7 @@ struct Gpu {
   bool lost = false;
   std::vector<GpuProcess> processes;  // Compute processes; a desktop does not count.
   std::string reserved_by;            // The user whose clusterctl job holds it.
+  std::string hidden_by;              // The host's own CUDA_VISIBLE_DEVICES=..., if that omits it.
   std::vector<int> near_cpus;         // Its NUMA node's; empty when unknown.
   GpuHealth health;
 };
@@ -46,7 +49,8 @@ struct GpuFacts {
   std::string driver_version;
   std::string cuda_version;
   std::vector<Gpu> gpus;
-  int pci_devices = 0;  // NVIDIA display controllers on the bus.
+  int pci_devices = 0;                 // NVIDIA display controllers on the bus.
+  bool has_pre_turing_device = false;  // NVIDIA's open kernel modules cannot drive one.
 };
 
 struct Address {
@@ -68,7 +72,7 @@ struct Interface {
 struct WantedProgram {
   std::string name;    // Empty when it comes with the job.
   std::string script;  // A file that it is given to run, if that can be told.
-  std::string folder;  // Relative names count from here, or from the home where it is missing.
+  std::string folder;  // Relative names are relative to here, or from the home where it is missing.
   bool with_mpi = false;
 };
 
@@ -78,19 +82,21 @@ struct ProgramFacts {
   std::string path;              // Empty when it was not found.
   std::string interactive_path;  // What the user's interactive shell finds, if that differs.
   bool script_is_missing = false;
+  std::string script_hash;  // Of that file, or of the program if it is a script itself.
   std::string mpi_library;  // Such as "MPICH" or "Open MPI 4.1.6"; empty when none is known.
 };
 
 // What systemd-logind does once the user has logged out.
 struct LogindFacts {
   bool kills_processes = false;
-  bool removes_shared_memory = false;
+  bool allows_lingering = false;  // With it, a job can move out of the session that is killed.
 };
 
 struct ImageFacts {
   std::string name;
   std::string id;  // Empty when the host lacks it; nothing else of the environment is then known.
   std::string engine;
+  std::string content;  // A hash of its layers and settings. Ids differ between image stores.
 };
 
 struct EnvironmentFacts {
@@ -108,21 +114,28 @@ struct EnvironmentFacts {
   std::string mpi_version;              // Empty when mpirun is not Open MPI's.
   std::optional<ProgramFacts> program;  // When it was looked for, the trainer was not.
   std::optional<ImageFacts> image;
+  // Those that the plan must respect, from variables and from NCCL's and Open MPI's own files.
+  std::map<std::string, std::string> settings;
+  std::vector<std::string> network_libraries;  // Those that NCCL would find, by file name.
 };
 
 struct HostFacts {
   std::string hostname;
   std::string user;
-  std::string kernel_id;    // Hosts with equal ids are containers that share their CPUs.
-  std::string machine_id;   // Hosts with equal ids are two logins to one network stack.
-  std::string ssh_address;  // The local address that our connection came in on.
-  std::vector<int> cpus;    // The hardware threads that our processes may use.
-  int cores = 0;            // Their physical cores, or the cgroup's quota if that is less.
+  std::string kernel_id;         // Hosts with equal ids are containers that share their CPUs.
+  std::string machine_id;        // Hosts with equal ids are two logins to one network stack.
+  std::string ssh_address;       // The local address that our connection came in on.
+  std::vector<int> cpus;         // The hardware threads that our processes may use.
+  std::vector<int> core_of_cpu;  // For each of `cpus`, named by the core's first thread.
+  std::vector<int> socket_of_cpu;
+  int cores = 0;  // Their physical cores, or the cgroup's quota if that is less.
   int64_t memory_mib = 0;
   std::vector<Interface> interfaces;
   GpuFacts gpu;
   EnvironmentFacts environment;
   LogindFacts logind;
+  HostEnd end;
+  std::string temporary_store;  // Where jobs are kept for want of a home that can be written.
   HostHealth health;
 };
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 #include <vector>
-
-#include "common/model/requests.hpp"
+#include "common/model/replies.hpp"
+#include "common/text/strings.hpp"
 
 namespace clusterctl {
 
@@ -22,43 +22,42 @@ enum class FileKind {
   metrics,
   rank_log,
   launcher_log,
-  output
+  stacks,
+  supervisor_log,
+  runner_log,
+  shim_log
 };
-
 constexpr auto enum_names(FileKind) {
   return std::to_array<std::string_view>({"weights", "optimizer", "best", "classes", "timeline",
-                                          "metrics", "rank_log", "launcher_log", "output"});
+                                          "metrics", "rank_log", "launcher_log", "stacks",
+                                          "supervisor_log", "runner_log", "shim_log"});
+}
+
+constexpr bool is_process_log(FileKind kind) {
+  return kind >= FileKind::supervisor_log;
 }
 
 constexpr bool is_of_one_attempt(FileKind kind) {
-  return kind == FileKind::metrics || kind == FileKind::rank_log || kind == FileKind::launcher_log;
+  return kind >= FileKind::metrics;
 }
 
-// The controller names its copy from the kind, the numbers and `name`, never from the path.
+// A log, or a file of the trainer's. The controller names its copy from the kind and the numbers,
+// never from the path.
 struct JobFile {
   FileKind kind = FileKind::weights;
   int64_t number = 0;  // A checkpoint's step, a log's rank, or a launcher's host.
   int attempt = 0;     // Of metrics and logs.
   std::string path;
   int64_t bytes = 0;
-  int64_t modified_us = 0;
-  uint64_t inode = 0;
+  int64_t stamp = 0;   // Changes whenever the file does.
   int64_t offset = 0;  // Where a later part of a log begins.
-  std::string name;    // Of an output of the user's program: a relative path.
 };
 
 struct JobFiles {
   static constexpr std::string_view kind = "job_files";
   int64_t run = 0;  // The newest that has checkpoints on this host, and the only one listed.
   std::vector<JobFile> files;
-  int64_t fetched_us = 0;  // Files that were last changed by then have been fetched.
-};
-
-struct MarkFetched {
-  static constexpr std::string_view kind = "mark_fetched";
-  using Reply = Done;
-  std::string job_id;
-  int64_t fetched_us = 0;
+  bool knows_job = false;
 };
 
 struct Freed {
@@ -82,17 +81,11 @@ struct ListJobFiles {
   std::string log_folder;  // As given to --log-dir; empty for the job's own folder.
 };
 
-struct FilePiece {
-  static constexpr std::string_view kind = "file_piece";
-  std::string attachment;  // Empty at the end.
-};
-
-// A file stays open from offset 0 on, so it can be read to its end even if it is removed.
-struct ReadFilePiece {
-  static constexpr std::string_view kind = "read_file_piece";
-  using Reply = FilePiece;
+// Refused unless the file can be read.
+struct RequireFile {
+  static constexpr std::string_view kind = "require_file";
+  using Reply = Done;
   std::string path;
-  int64_t offset = 0;
 };
 
 struct StoredWeights {

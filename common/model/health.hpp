@@ -51,11 +51,11 @@ struct GpuHealth {
   std::vector<std::string> slowdowns;  // Such as "hw_power_brake_slowdown".
   Count use_percent;
   Count celsius;
-  Count most_celsius;
+  Count max_celsius;
   Count memory_celsius;
-  Count most_memory_celsius;
+  Count max_memory_celsius;
   Count watts;
-  Count most_watts;
+  Count max_watts;
   Count application_mhz;
   GpuMemoryHealth memory;
   GpuLinks links;
@@ -89,8 +89,8 @@ struct KernelLine {
 };
 
 // What often takes root to read.
-struct GuardedFacts {
-  std::optional<std::vector<KernelLine>> kernel_log;      // Only its lines about known troubles.
+struct PrivilegedFacts {
+  std::optional<std::vector<KernelLine>> kernel_log;      // Only its lines about known problems.
   std::optional<std::vector<std::string>> fabric_errors;  // Since Fabric Manager last started.
   std::optional<std::vector<std::string>> acs_bridges;    // PCI bridges that redirect peer traffic.
 };
@@ -101,7 +101,7 @@ struct Software {
   bool has_nouveau = false;
   bool has_peer_memory = false;
   bool runs_fabric_manager = false;
-  std::vector<std::string> missing_libraries;  // Of those that its devices need.
+  std::vector<std::string> missing_libraries;  // Of the GPU driver's.
   std::vector<std::string> forbidden_devices;  // Device files that the user cannot open.
   std::vector<std::string> harmful_variables;
 };
@@ -140,10 +140,11 @@ struct HostHealth {
   std::vector<Disk> disks;
   std::optional<Disk> shared_memory;
   std::vector<std::string> hung_mounts;
-  std::map<std::string, std::string> sick_filesystems;  // Lustre, or a ZFS pool, and its state.
+  std::map<std::string, std::string>
+      unhealthy_filesystems;  // Lustre, or a ZFS pool, and its state.
   std::vector<RdmaPort> rdma_ports;
   Software software;
-  GuardedFacts guarded;
+  PrivilegedFacts privileged;
   std::vector<ScriptResult> scripts;
 
   int64_t asked_us = 0;  // By its own clock.

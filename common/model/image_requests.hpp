@@ -1,7 +1,8 @@
 // What the controller may ask an agent about container images.
 #pragma once
 
-#include "common/model/requests.hpp"
+#include "common/model/replies.hpp"
+#include "common/text/strings.hpp"
 
 namespace clusterctl {
 
@@ -16,6 +17,19 @@ struct PullImage {
   using Reply = Done;
   std::string image;
   std::optional<RegistryLogin> login;  // For this pull only.
+};
+
+struct ImageDigest {
+  static constexpr std::string_view kind = "image_digest";
+  std::string digest;   // "sha256:...". Empty for an image that is from no registry.
+  std::string problem;  // To asking the registry that it seems to be from.
+};
+
+// Brings the host's image up to date with its tag, unless it was built or loaded there.
+struct ResolveImage {
+  static constexpr std::string_view kind = "resolve_image";
+  using Reply = ImageDigest;
+  PullImage pull;
 };
 
 struct ImagePlace {

@@ -1,23 +1,25 @@
 // What `check --sudo`, `check --deep` and `top` ask.
 #pragma once
 
-#include "common/model/requests.hpp"
+#include "common/model/facts.hpp"
+#include "common/model/probe_requests.hpp"
+#include "common/text/strings.hpp"
 
 namespace clusterctl {
 
-struct GuardedReply {
+struct PrivilegedReply {
   static constexpr std::string_view kind = "guarded_facts";
-  GuardedFacts facts;
+  PrivilegedFacts facts;
 };
 
-struct GatherGuarded {
+struct GatherPrivileged {
   static constexpr std::string_view kind = "gather_guarded";
-  using Reply = GuardedReply;
+  using Reply = PrivilegedReply;
 };
 
-// Floods each caller that knows the token, and takes its flood, until the controller hangs up.
-struct ListenForFloods {
-  static constexpr std::string_view kind = "listen_for_floods";
+// Exchanges test data with each caller that knows the token, until the controller hangs up.
+struct ListenForBandwidthTests {
+  static constexpr std::string_view kind = "listen_for_bandwidth_tests";
   using Reply = Listening;
   std::string token;
 };
@@ -29,8 +31,8 @@ struct Throughput {
 };
 
 // Both ways at once, as in a ring all-reduce.
-struct FloodPeer {
-  static constexpr std::string_view kind = "flood_peer";
+struct TestBandwidth {
+  static constexpr std::string_view kind = "test_bandwidth";
   using Reply = Throughput;
   std::string source_address;
   ProbeTarget target;

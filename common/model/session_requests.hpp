@@ -1,14 +1,16 @@
 // Requests that may take several messages each way, and as long as they need.
 #pragma once
 
-#include "common/model/requests.hpp"
+#include "common/model/rank_requests.hpp"
+#include "common/model/replies.hpp"
+#include "common/text/strings.hpp"
 
 namespace clusterctl {
 
 // A request whose kind begins with this is passed on, without it, to the agent that runs as root.
 inline constexpr std::string_view for_root = "root/";
 
-// News for the user, such as what a step waits for.
+// A note for the user, such as what a step waits for.
 struct Note {
   static constexpr std::string_view kind = "note";
   std::string text;
@@ -19,6 +21,7 @@ struct BecomeRoot {
   static constexpr std::string_view kind = "become_root";
   using Reply = Done;
   std::optional<std::string> password;
+  std::vector<std::string> agent_hashes;  // Of the controller's builds. Root runs nothing else.
 };
 
 // Drops what the agent keeps until the controller hangs up.
@@ -45,6 +48,8 @@ struct RunCommand {
   Variables variables;
   bool takes_input = false;
   std::optional<int64_t> limit_ms;
+  std::optional<DescribeRank> rank;  // Runs `arguments`, or else a shell, as that rank is run.
+  std::optional<TerminalSize> terminal;
 };
 
 struct CommandOutput {

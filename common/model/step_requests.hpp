@@ -1,13 +1,15 @@
 // The steps of a playbook, as a host gets them: checked, and with their variables filled in.
 #pragma once
 
-#include "common/model/requests.hpp"
+#include "common/model/facts.hpp"
+#include "common/model/replies.hpp"
+#include "common/text/strings.hpp"
 
 namespace clusterctl {
 
 // What a playbook's conditions and templates can know.
-struct HostTraits {
-  static constexpr std::string_view kind = "host_traits";
+struct OsFacts {
+  static constexpr std::string_view kind = "os_facts";
   std::string hostname;
   std::string address;
   std::string user;
@@ -29,8 +31,18 @@ struct HostTraits {
 
 struct DescribeHost {
   static constexpr std::string_view kind = "describe_host";
-  using Reply = HostTraits;
+  using Reply = OsFacts;
   int64_t gpu_timeout_ms = 0;  // 0 leaves nvidia-smi, which may take seconds, unasked.
+};
+
+struct RunningJobs {
+  static constexpr std::string_view kind = "running_jobs";
+  std::vector<std::string> ids;
+};
+
+struct ListRunningJobs {
+  static constexpr std::string_view kind = "list_running_jobs";
+  using Reply = RunningJobs;
 };
 
 struct StepResult {
@@ -60,8 +72,8 @@ inline constexpr std::string_view guards_type = "guards";
 struct RuntimePlace {
   static constexpr std::string_view kind = "runtime_place";
   std::string folder;
-  std::string twin;  // That of the newest other runtime, if there is one.
-  bool is_sealed = false;
+  std::string link_dest;  // That of the newest other runtime, if there is one.
+  bool is_complete = false;
 };
 
 // Writes nothing.
@@ -72,8 +84,8 @@ struct LocateRuntime {
 };
 
 // Tries its programs, and marks it as whole. Jobs use only a runtime that is so marked.
-struct SealRuntime {
-  static constexpr std::string_view kind = "seal_runtime";
+struct MarkRuntimeComplete {
+  static constexpr std::string_view kind = "complete_runtime";
   using Reply = Done;
   std::string folder;
 };

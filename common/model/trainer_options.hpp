@@ -10,6 +10,7 @@
 #include <sstream>
 #include <string>
 #include <string_view>
+#include "common/model/models.hpp"
 
 namespace clusterctl {
 
@@ -31,17 +32,14 @@ inline constexpr std::array trainer_options{
     TrainerOption{"--synthetic", "", "train on random images"},
     TrainerOption{"--data", "DIR", "train on DIR/train/CLASS/*, and validate on DIR/val/CLASS/*",
                   TrainerValue::path},
-    TrainerOption{"--model", "NAME",
-                  "resnet18, 34, 50, 101 or 152, squeezenet1_0 or 1_1 (default: resnet50)",
-                  TrainerValue::choice, 0, 0,
-                  "resnet18|resnet34|resnet50|resnet101|resnet152|squeezenet1_0|squeezenet1_1"},
+    TrainerOption{"--model", "NAME", model_help, TrainerValue::choice, 0, 0, model_names.substr(1)},
     TrainerOption{"--weights", "FILE",
                   "start from a safetensors file; clusterctl also takes hf:OWNER/MODEL[@REVISION]",
                   TrainerValue::path},
     TrainerOption{"--feature-extract", "", "train the last layer alone"},
-    TrainerOption{"--batch-size", "N", "images a batch for each rank, or max for the most that fit",
+    TrainerOption{"--batch-size", "N", "batch size for each rank, or max for the largest that fits",
                   TrainerValue::integer, 1, largest_batch_size, "max"},
-    TrainerOption{"--accumulate", "N", "add up the gradients of N batches for each step",
+    TrainerOption{"--accumulate", "N", "accumulate the gradients of N batches for each step",
                   TrainerValue::integer, 1, 4096},
     TrainerOption{"--epochs", "N", "run for N epochs; a fraction is allowed", TrainerValue::number,
                   1e-6, 1e5},
@@ -56,7 +54,8 @@ inline constexpr std::array trainer_options{
                   "none, light, imagenet or strong (default: imagenet; light for small images)",
                   TrainerValue::choice, 0, 0, "none|light|imagenet|strong"},
     TrainerOption{"--no-shuffle", "", "take the images in the order of their names"},
-    TrainerOption{"--data-threads", "N", "threads that decode images (default: the rank's threads)",
+    TrainerOption{"--data-threads", "N",
+                  "threads that read and decode images (default: as many as keep the cores busy)",
                   TrainerValue::integer, 1, 256},
     TrainerOption{"--max-bad-images", "PERCENT",
                   "stop if more of the images cannot be read (default: 10)", TrainerValue::number,
@@ -64,7 +63,7 @@ inline constexpr std::array trainer_options{
     TrainerOption{"--validate-every", "N", "epochs between validations; 0 for none (default: 1)",
                   TrainerValue::integer, 0, 1e5},
     TrainerOption{"--seed", "N",
-                  "seed of the weights, the data's order and its changes (default: 0)",
+                  "seed for the weights, the data order and the augmentation (default: 0)",
                   TrainerValue::integer, 0, 4294967295.0},
     TrainerOption{"--lr", "RATE",
                   "peak learning rate (default: 0.1 x global batch / 256; 3.7 with LARC)",
@@ -72,15 +71,16 @@ inline constexpr std::array trainer_options{
     TrainerOption{"--lr-decay", "NAME",
                   "poly, steps, cosine, linear_cosine or none (default: poly)",
                   TrainerValue::choice, 0, 0, "poly|steps|cosine|linear_cosine|none"},
-    TrainerOption{"--warmup-epochs", "N", "epochs of rising learning rate", TrainerValue::number, 0,
-                  1e5},
+    TrainerOption{"--warmup-epochs", "N", "epochs of learning-rate warm-up", TrainerValue::number,
+                  0, 1e5},
     TrainerOption{"--warmup-lr", "RATE", "learning rate where warm-up starts (default: 0.001)",
                   TrainerValue::number, 0, 1000},
     TrainerOption{"--momentum", "M", "Nesterov momentum (default: 0.9)", TrainerValue::number, 0,
                   0.9999},
     TrainerOption{"--weight-decay", "RATE", "L2 penalty, BatchNorm exempt (default: 0.0001)",
                   TrainerValue::number, 0, 1},
-    TrainerOption{"--label-smoothing", "SHARE", "spread this much of a label over all classes",
+    TrainerOption{"--label-smoothing", "SHARE",
+                  "label smoothing: the share that is spread over all classes",
                   TrainerValue::number, 0, 1},
     TrainerOption{"--larc", "", "limit each layer's step by the norm of its weights"},
     TrainerOption{"--no-larc", "", "do not use LARC, whatever the number of ranks"},
@@ -94,10 +94,17 @@ inline constexpr std::array trainer_options{
     TrainerOption{"--fusion-threshold", "MIB", "size of a bucket of gradients (default: 16)",
                   TrainerValue::number, 0, 4096},
     TrainerOption{"--hierarchical-allreduce", "", "sum gradients inside each host first"},
+    TrainerOption{"--allreduce-precision", "NAME",
+                  "fp32, bf16 or fp16: the precision of gradients between ranks (default: fp32)",
+                  TrainerValue::choice, 0, 0, "fp32|bf16|fp16"},
+    TrainerOption{"--steps-ahead", "N",
+                  "steps that the host queues ahead of the device (default: 1 on GPUs, 0 on CPUs)",
+                  TrainerValue::integer, 0, 1},
     TrainerOption{"--log-dir", "DIR",
-                  "keep checkpoints here on the hosts, and go on from one that is there already",
+                  "keep checkpoints here on the hosts, and resume from one that is there already",
                   TrainerValue::path},
-    TrainerOption{"--clear-log", "", "delete the checkpoints that are there, and start afresh"},
+    TrainerOption{"--clear-log", "",
+                  "delete the checkpoints that are there, and start from scratch"},
     TrainerOption{"--checkpoint-every", "N",
                   "steps between checkpoints (default: 1000, or 10 minutes if that is sooner)",
                   TrainerValue::integer, 1, 1e9},
@@ -192,7 +199,8 @@ inline std::optional<OptionClash> refuse_together(
         Pair{"--no-shuffle", "--data"}, Pair{"--data-threads", "--data"},
         Pair{"--max-bad-images", "--data"}, Pair{"--validate-every", "--data"}}) {
     if (given(one) && !given(needed)) {
-      return OptionClash{one + " has no meaning without " + needed, "add that, or leave it out"};
+      return OptionClash{one + " has no meaning without " + needed,
+                         "add that option, or remove this one"};
     }
   }
   return std::nullopt;

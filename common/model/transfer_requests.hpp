@@ -2,7 +2,8 @@
 // chunks it lacks, and those follow in order. `push`, `pull` and hosts among themselves all do so.
 #pragma once
 
-#include "common/model/requests.hpp"
+#include "common/model/replies.hpp"
+#include "common/text/strings.hpp"
 
 namespace clusterctl {
 
@@ -89,13 +90,13 @@ struct PreparePush {
   std::string controller_home;
   bool goes_inside = false;  // Whatever `destination` is now, it is not the copy's own name.
   bool dry_run = false;
-  std::string twin;  // A folder of an earlier version, whose equal files are linked.
+  std::string link_dest;  // A folder of an earlier version, whose equal files are linked.
   Overrides overrides;
 };
 
 struct PushEnded {
   static constexpr std::string_view kind = "push_ended";
-  std::string setback;  // Why it should be tried again, from another source.
+  std::string restart_record;  // Why it should be tried again, from another source.
 };
 
 // Without a source, the agent sends `WantChunks`. Any number of `Received` precede the reply.

@@ -2,14 +2,11 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
-
-#include "common/text/error.hpp"
 
 namespace clusterctl {
 
@@ -24,20 +21,6 @@ Fd::~Fd() {
 
 Fd private_copy_of(int fd) {
   return Fd(::fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
-}
-
-FdPair make_pipe() {
-  int ends[2];
-  if (::pipe2(ends, O_CLOEXEC) != 0) throw_errno("cannot make a pipe");
-  return {Fd(ends[0]), Fd(ends[1])};
-}
-
-FdPair make_socket_pair() {
-  int ends[2];
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
-    throw_errno("cannot make a socket pair");
-  }
-  return {Fd(ends[0]), Fd(ends[1])};
 }
 
 bool write_all(int fd, std::string_view bytes) {
@@ -55,16 +38,24 @@ bool write_all(int fd, std::string_view bytes) {
   return true;
 }
 
+Fd open_without_waiting(const std::string& path) {
+  return Fd(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW));
+}
+
 std::string read_range(const Fd& file, int64_t offset, int64_t count) {
   std::string bytes(count, '\0');
   bytes.resize(std::max<ssize_t>(0, ::pread(file.get(), bytes.data(), count, offset)));
   return bytes;
 }
 
+SystemError::SystemError(int code, const std::string& action, const std::string& fix)
+    : Error(action + ": " + std::strerror(code),
+            code == EMFILE ? "raise the open-file limit (ulimit -n)" : fix),
+      code_(code) {}
+
 void throw_errno(const std::string& action, const std::string& fix) {
   const int code = errno;
-  throw Error(action + ": " + std::strerror(code),
-              code == EMFILE ? "raise the open-file limit (ulimit -n)" : fix);
+  throw SystemError(code, action, fix);
 }
 
 }  // namespace clusterctl

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <utility>
 
+#include "common/text/error.hpp"
+
 namespace clusterctl {
 
 // Owns a file descriptor.
@@ -39,10 +41,24 @@ FdPair make_socket_pair();
 // Waits as long as it takes. False, with errno set, when not all could be written.
 bool write_all(int fd, std::string_view bytes);
 
+// For reading. It follows no link, and does not wait for the writer of a pipe. Sets errno.
+Fd open_without_waiting(const std::string& path);
+
 // Up to `count` bytes; fewer at the end of the file or on failure.
 std::string read_range(const Fd& file, int64_t offset, int64_t count);
 
-// Throws "`action`: " followed by what errno says.
+// A failed system call.
+class SystemError : public Error {
+public:
+  SystemError(int code, const std::string& action, const std::string& fix);
+
+  int code() const { return code_; }
+
+private:
+  int code_;
+};
+
+// Throws a SystemError: "`action`: " followed by what errno says.
 [[noreturn]] void throw_errno(const std::string& action, const std::string& fix = {});
 
 }  // namespace clusterctl

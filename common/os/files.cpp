@@ -4,25 +4,29 @@
 #include <glob.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "common/os/fd.hpp"
 #include "common/os/portable.hpp"
+#include "common/os/self.hpp"
+#include "common/text/error.hpp"
 
 namespace clusterctl {
 namespace fs = std::filesystem;
 
-std::optional<std::string> read_file(const std::string& path, size_t most_bytes) {
+std::optional<std::string> read_file(const std::string& path, size_t max_bytes) {
   const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) return std::nullopt;
   std::string content;
-  while (content.size() < most_bytes) {
+  while (content.size() < max_bytes) {
     char buffer[16384];
     const ssize_t got =
-        ::read(file.get(), buffer, std::min(sizeof buffer, most_bytes - content.size()));
+        ::read(file.get(), buffer, std::min(sizeof buffer, max_bytes - content.size()));
     if (got == 0) break;
     if (got > 0) {
       content.append(buffer, got);
@@ -33,45 +37,62 @@ std::optional<std::string> read_file(const std::string& path, size_t most_bytes)
   return content;
 }
 
-DraftFile::DraftFile(const std::string& path, int mode)
-    : path_(path),
-      // Not an ending that a file of the user's might have.
-      draft_(path + ".clusterctl~"),
-      file_(::open(draft_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode)) {
-  if (!file_) fail();
+void sync_files(const Strings& paths) {
+  // Past this, one wait for the whole filesystem is shorter, though it includes others' writes.
+  constexpr size_t max_one_by_one = 64;
+  std::set<std::string> folders;
+  for (const auto& path : paths) folders.insert(parent_folder(path));
+  if (paths.size() > max_one_by_one) {
+    std::set<dev_t> devices;
+    for (const auto& folder : folders) {
+      struct stat info{};
+      if (::stat(folder.c_str(), &info) == 0 && devices.insert(info.st_dev).second) {
+        sync_filesystem(folder);
+      }
+    }
+    return;
+  }
+  const auto sync = [](const std::string& path) {
+    const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    // EINVAL: that filesystem has nothing to sync.
+    if (file && ::fsync(file.get()) != 0 && errno != EINVAL) {
+      throw_errno("cannot write " + path + " to the disk", "free some space there");
+    }
+  };
+  std::ranges::for_each(paths, sync);
+  std::ranges::for_each(folders, sync);
 }
 
-DraftFile::~DraftFile() {
-  if (file_) ::unlink(draft_.c_str());
+int64_t free_bytes(const std::string& path) {
+  struct statvfs disk{};
+  if (::statvfs(path.c_str(), &disk) != 0) {
+    return errno == ENOENT && contains(path, "/") ? free_bytes(parent_folder(path)) : INT64_MAX;
+  }
+  const uint64_t blocks = ::geteuid() == 0 ? disk.f_bfree : disk.f_bavail;
+  return disk.f_blocks == 0 ? INT64_MAX : static_cast<int64_t>(blocks * disk.f_frsize);
 }
 
-void DraftFile::append(std::string_view bytes) {
-  if (!write_all(file_.get(), bytes)) fail();
-}
-
-void DraftFile::commit() {
-  if (::fsync(file_.get()) != 0 || ::rename(draft_.c_str(), path_.c_str()) != 0) fail();
-  file_ = Fd();
-}
-
-void DraftFile::fail() const {
-  throw_errno("cannot write " + path_, "free some space there, or mend its permissions");
-}
-
-void replace_file(const std::string& path, std::string_view content, int mode) {
-  DraftFile file(path, mode);
-  file.append(content);
-  file.commit();
+void make_parents(const std::string& top, const std::string& name) {
+  for (size_t end = name.find('/'); end != std::string::npos; end = name.find('/', end + 1)) {
+    const std::string folder = top + "/" + name.substr(0, end);
+    struct stat info{};
+    if (::lstat(folder.c_str(), &info) != 0) {
+      if (::mkdir(folder.c_str(), 0777) != 0 && errno != EEXIST)
+        throw_errno("cannot make " + folder);
+    } else if (!S_ISDIR(info.st_mode)) {
+      throw Error(folder + " is not a folder", "move it away");
+    }
+  }
 }
 
 void write_result(const std::string& path, std::string_view content) {
   if (path.starts_with("/dev/") || (::access(path.c_str(), F_OK) == 0 && !is_file(path))) {
     const Fd stream(
-        ::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, DraftFile::by_umask));
+        ::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, AtomicFile::by_umask));
     if (!stream || !write_all(stream.get(), content)) throw_errno("cannot write " + path);
     return;
   }
-  replace_file(real_path(path), content, DraftFile::by_umask);
+  replace_file(real_path(path), content, AtomicFile::by_umask);
 }
 
 bool make_private_folders(const std::string& path) {
@@ -82,7 +103,8 @@ bool make_private_folders(const std::string& path) {
 
 Fd try_lock(const std::string& path) {
   Fd lock(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
-  if (!lock) throw_errno("cannot write " + path, "free some space there, or mend its permissions");
+  if (!lock)
+    throw_errno("cannot write " + path, "free some space there, or correct its permissions");
   // A filesystem without locks is no reason to stop.
   if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return {};
   return lock;
@@ -146,7 +168,8 @@ bool is_open_to_all(const std::string& path) {
 FileFacts examine_file(const std::string& path) {
   struct stat info{};
   if (::stat(path.c_str(), &info) != 0) return {};
-  return {S_ISREG(info.st_mode) ? info.st_size : -1, modified_us_of(info), info.st_ino};
+  return {S_ISREG(info.st_mode) ? info.st_size : -1, modified_us_of(info), info.st_ino,
+          stamp_of(info)};
 }
 
 std::string parent_folder(const std::string& path) {
@@ -170,7 +193,7 @@ std::string from_home(const std::string& path, const std::string& home) {
 
 std::string find_program(std::string_view name, std::string_view search_path) {
   for (const auto& folder : split(search_path, ':')) {
-    std::string path = compose("{}/{}", folder, name);
+    std::string path = format_text("{}/{}", folder, name);
     if (folder.starts_with('/') && is_executable(path)) return path;
   }
   return {};
@@ -186,7 +209,7 @@ TemporaryFolder::TemporaryFolder(const Strings& parents) {
     return;
   }
   throw_errno("cannot make a folder in " + join(parents, " or "),
-              "free some space there, or mend its permissions");
+              "free some space there, or correct its permissions");
 }
 
 TemporaryFolder::~TemporaryFolder() {

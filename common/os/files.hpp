@@ -4,43 +4,26 @@
 #include <string>
 #include <string_view>
 
-#include "common/os/fd.hpp"
+#include "common/os/atomic_file.hpp"
 #include "common/text/strings.hpp"
 
 namespace clusterctl {
 
-// At most the first `most_bytes`. Nothing, with errno set, when the file cannot be read.
-std::optional<std::string> read_file(const std::string& path,
-                                     size_t most_bytes = size_t{64} << 20U);
+// At most the first `max_bytes`. Nothing, with errno set, when the file cannot be read.
+std::optional<std::string> read_file(const std::string& path, size_t max_bytes = size_t{64} << 20U);
 
-// A file that is synced and takes the name `path` when it is committed, and otherwise disappears.
-// So a reader sees the old content or the new. Each call throws Error when it fails.
-class DraftFile {
-public:
-  static constexpr int for_owner = 0600;
-  static constexpr int by_umask = 0666;
+// Waits until these files, and their names, are on the disk. Throws Error.
+void sync_files(const Strings& paths);
 
-  DraftFile(const std::string& path, int mode);
-  DraftFile(const DraftFile&) = delete;
-  DraftFile& operator=(const DraftFile&) = delete;
-  ~DraftFile();
+// On the filesystem of `path`, or of its nearest parent that exists. INT64_MAX when that is
+// unknown.
+int64_t free_bytes(const std::string& path);
 
-  void append(std::string_view bytes);
-  void commit();
+// Makes the folders between `top` and its file `name`. Throws Error, also rather than follow a
+// link.
+void make_parents(const std::string& top, const std::string& name);
 
-private:
-  [[noreturn]] void fail() const;
-
-  std::string path_;
-  std::string draft_;
-  Fd file_;
-};
-
-// The same in one call.
-void replace_file(const std::string& path, std::string_view content,
-                  int mode = DraftFile::for_owner);
-
-// The same for a file that the user named, which may also be a link, a pipe or /dev/stdout.
+// `replace_file` for a file that the user named, which may also be a link, a pipe or /dev/stdout.
 void write_result(const std::string& path, std::string_view content);
 
 // Makes the folder and its missing parents, for their owner only. False, with errno set, on
@@ -66,6 +49,7 @@ struct FileFacts {
   int64_t bytes = -1;  // Unless it is a regular file.
   int64_t modified_us = 0;
   uint64_t inode = 0;
+  int64_t stamp = 0;
 };
 FileFacts examine_file(const std::string& path);
 
@@ -74,7 +58,7 @@ std::string parent_folder(const std::string& path);
 std::string real_path(const std::string& path);
 // Replaces a leading "~".
 std::string expand_home(const std::string& path, const std::string& home);
-// The same, and a relative path counts from there too, as it does for a job's ranks.
+// The same, and a relative path is relative to there too, as it does for a job's ranks.
 std::string from_home(const std::string& path, const std::string& home);
 // The full path of `name` in a list such as $PATH, or an empty string.
 std::string find_program(std::string_view name, std::string_view search_path);

@@ -3,8 +3,11 @@
 #include <netdb.h>
 #include <netinet/in.h>
 
+#include <algorithm>
+#include <array>
 #include <cstring>
 
+#include "common/os/portable.hpp"
 #include "common/text/error.hpp"
 
 namespace clusterctl {
@@ -53,6 +56,30 @@ std::string Endpoint::ip() const {
   return text;
 }
 
+bool Endpoint::is_public() const {
+  uint32_t number = 0;
+  if (family() == AF_INET6) {
+    const in6_addr& bytes = reinterpret_cast<const sockaddr_in6*>(&storage_)->sin6_addr;
+    if (!IN6_IS_ADDR_V4MAPPED(&bytes)) {
+      const bool is_unique_local = (bytes.s6_addr[0] & 0xFEU) == 0xFCU;
+      return !is_unique_local && !IN6_IS_ADDR_LOOPBACK(&bytes) && !IN6_IS_ADDR_LINKLOCAL(&bytes);
+    }
+    std::memcpy(&number, &bytes.s6_addr[12], sizeof number);
+  } else {
+    number = reinterpret_cast<const sockaddr_in*>(&storage_)->sin_addr.s_addr;
+  }
+  // Private, carrier-grade NAT (which VPNs use), loopback and link-local.
+  constexpr auto ranges = std::to_array<std::pair<uint32_t, uint32_t>>({{0x0A000000, 8},
+                                                                        {0xAC100000, 12},
+                                                                        {0xC0A80000, 16},
+                                                                        {0x64400000, 10},
+                                                                        {0x7F000000, 8},
+                                                                        {0xA9FE0000, 16}});
+  return std::ranges::none_of(ranges, [&](const auto& range) {
+    return (ntohl(number) ^ range.first) >> (32 - range.second) == 0;
+  });
+}
+
 int Endpoint::port() const {
   // The port has the same place in both families.
   return ntohs(reinterpret_cast<const sockaddr_in*>(&storage_)->sin_port);
@@ -62,15 +89,22 @@ socklen_t Endpoint::size() const {
   return size_for(family());
 }
 
-Fd listen_tcp(const std::string& ip) {
-  const auto endpoint = Endpoint::parse(ip, 0);
+Fd listen_tcp(const std::string& ip, int port) {
+  const auto endpoint = Endpoint::parse(ip, port);
   if (!endpoint) throw Error(ip + " is not an IP address");
-  Fd socket(::socket(endpoint->family(), SOCK_STREAM | SOCK_CLOEXEC, 0));
+  Fd socket = open_nonblocking_socket(endpoint->family());
+  // Otherwise the port could not be had again for a minute after its last connection.
+  const int on = 1;
+  if (port != 0) ::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
   if (!socket || ::bind(socket.get(), endpoint->address(), endpoint->size()) != 0 ||
       ::listen(socket.get(), SOMAXCONN) != 0) {
     throw_errno("cannot listen on " + ip);
   }
   return socket;
+}
+
+int free_port() {
+  return Endpoint::local_end_of(listen_tcp("0.0.0.0").get()).port();
 }
 
 }  // namespace clusterctl

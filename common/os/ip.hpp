@@ -21,6 +21,8 @@ public:
 
   std::string ip() const;
   int port() const;
+  // Whether the internet routes it.
+  bool is_public() const;
   int family() const { return storage_.ss_family; }
   const sockaddr* address() const { return reinterpret_cast<const sockaddr*>(&storage_); }
   socklen_t size() const;
@@ -29,7 +31,9 @@ private:
   sockaddr_storage storage_{};
 };
 
-// Listens on a free port of `ip`.
-Fd listen_tcp(const std::string& ip);
+// Without a `port`, on a free one. Throws Error.
+Fd listen_tcp(const std::string& ip, int port = 0);
+// One that is free now, for another program to listen on.
+int free_port();
 
 }  // namespace clusterctl

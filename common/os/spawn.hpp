@@ -16,8 +16,10 @@ struct Command {
   int input = -1;  // -1 is /dev/null.
   int output = -1;
   int errors = -1;
-  bool own_session = true;  // Off only for a program that must reach the user's terminal.
+  bool own_session = true;      // Off only for a program that must reach the user's terminal.
+  bool takes_terminal = false;  // `input` becomes its controlling terminal.
   bool outlives_us = false;
+  bool ignores_sighup = false;
   std::vector<int> cpus;
   std::string hostname;  // For this process alone. Unless we are root, it takes a user namespace.
 };

@@ -1,7 +1,6 @@
 // Hyperparameters as SageMaker's training toolkit hands them to a script.
 #pragma once
 
-#include "common/model/job.hpp"
 #include "common/text/strings.hpp"
 
 namespace clusterctl {

@@ -8,8 +8,8 @@ namespace clusterctl {
 namespace {
 
 constexpr size_t context_lines = 2;
-constexpr size_t most_shown_lines = 200;
-constexpr size_t longest_shown_line = 500;
+constexpr size_t max_shown_lines = 200;
+constexpr size_t max_shown_line = 500;
 constexpr size_t largest_table = 4'000'000;
 
 struct Edit {
@@ -78,11 +78,11 @@ std::string diff_lines(std::string_view before, std::string_view after) {
     bool is_near = false;
     const size_t end = std::min(edits.size(), i + context_lines + 1);
     for (size_t j = i - std::min(i, context_lines); j < end; ++j) is_near |= edits[j].mark != ' ';
-    if (is_near && ++shown_lines > most_shown_lines) return shown + "(and more)\n";
-    if (is_near && !is_in_run) shown += compose("@@ line {}\n", old_line);
+    if (is_near && ++shown_lines > max_shown_lines) return shown + "(and more)\n";
+    if (is_near && !is_in_run) shown += format_text("@@ line {}\n", old_line);
     is_in_run = is_near;
     const std::string_view text = edits[i].text.substr(0, edits[i].text.find('\n'));
-    if (is_near) shown += compose("{}{}\n", edits[i].mark, text.substr(0, longest_shown_line));
+    if (is_near) shown += format_text("{}{}\n", edits[i].mark, text.substr(0, max_shown_line));
   }
   return shown;
 }

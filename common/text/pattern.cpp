@@ -39,7 +39,7 @@ LineFilter compile_pattern(const std::string& pattern, const std::string& given_
 Extractor compile_extractor(const std::string& pattern, const std::string& given_as) {
   const boost::regex regex = compile(pattern, given_as);
   if (regex.mark_count() == 0) {
-    throw InputError(given_as + ": that pattern has no group", "put brackets around the number");
+    throw InputError(given_as + ": that pattern has no group", "put parentheses around the number");
   }
   return [regex, given_as](const std::string& line) {
     boost::smatch match;

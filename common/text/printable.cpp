@@ -1,5 +1,6 @@
 #include "common/text/printable.hpp"
 
+#include <boost/locale/utf.hpp>
 #include "common/text/strings.hpp"
 
 namespace clusterctl {
@@ -11,18 +12,9 @@ unsigned byte_at(std::string_view bytes, size_t index) {
 
 // The length of the UTF-8 character that starts `bytes`, or 0 if none does.
 size_t character_length(std::string_view bytes) {
-  const unsigned lead = byte_at(bytes, 0);
-  if (lead < 0x80) return 1;
-  if (lead < 0xC2 || lead > 0xF4) return 0;
-  const size_t length = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
-  unsigned code = lead & (0x7FU >> length);
-  for (size_t i = 1; i < length; ++i) {
-    if ((byte_at(bytes, i) & 0xC0U) != 0x80) return 0;
-    code = code << 6U | (byte_at(bytes, i) & 0x3FU);
-  }
-  const bool overlong = (length == 3 && code < 0x800) || (length == 4 && code < 0x10000);
-  const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-  return overlong || surrogate || code > 0x10FFFF ? 0 : length;
+  const char* end = bytes.data();
+  const auto code = boost::locale::utf::utf_traits<char>::decode(end, bytes.data() + bytes.size());
+  return boost::locale::utf::is_valid_codepoint(code) ? end - bytes.data() : 0;
 }
 
 // The length of the "ESC [ ... letter" sequence that starts `bytes`, or 0 if none does.

@@ -1,6 +1,8 @@
 #include "common/text/strings.hpp"
 
+#include <fnmatch.h>
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <cctype>
 #include <charconv>
 
@@ -9,7 +11,7 @@ namespace {
 constexpr std::string_view white_space = " \t\r\n\v\f";
 }
 
-std::string compose_from(std::string_view pattern, std::format_args arguments) {
+std::string format_text_from(std::string_view pattern, std::format_args arguments) {
   return std::vformat(pattern, arguments);
 }
 
@@ -93,7 +95,7 @@ std::string join_some(const Strings& pieces, std::string_view separator, size_t 
     if (i > 0) result += separator;
     result += pieces[i];
   }
-  if (pieces.size() > most) result += compose(" and {} more", pieces.size() - most);
+  if (pieces.size() > most) result += format_text(" and {} more", pieces.size() - most);
   return result;
 }
 
@@ -117,38 +119,37 @@ std::optional<int64_t> leading_number(std::string_view text) {
 }
 
 bool matches_wildcard(std::string_view pattern, std::string_view text) {
-  size_t after_star = std::string_view::npos;
-  size_t star_took_until = 0;
-  size_t p = 0;
-  for (size_t t = 0; t < text.size();) {
-    if (p < pattern.size() && pattern[p] == '*') {
-      after_star = ++p;
-      star_took_until = t;
-    } else if (p < pattern.size() && (pattern[p] == '?' || pattern[p] == text[t])) {
-      ++p;
-      ++t;
-    } else if (after_star != std::string_view::npos) {
-      p = after_star;
-      t = ++star_took_until;
-    } else {
-      return false;
-    }
+  // A bracket stands for itself, as in "[host]:port".
+  const std::string plain = boost::replace_all_copy(std::string(pattern), "[", "[[]");
+  return ::fnmatch(plain.c_str(), std::string(text).c_str(), FNM_NOESCAPE) == 0;
+}
+
+bool matches_path(std::string_view pattern, std::string_view path) {
+  while (pattern.ends_with('/')) pattern.remove_suffix(1);
+  const bool is_from_top = contains(pattern, "/");
+  if (pattern.starts_with("./")) pattern.remove_prefix(1);
+  if (pattern.starts_with('/')) pattern.remove_prefix(1);
+  for (size_t start = 0; start <= path.size();) {
+    const size_t end = std::min(path.find('/', start), path.size());
+    const size_t from = is_from_top ? 0 : start;
+    if (matches_wildcard(pattern, path.substr(from, end - from))) return true;
+    start = end + 1;
   }
-  return pattern.find_first_not_of('*', p) == std::string_view::npos;
+  return false;
 }
 
 std::string counted(int64_t count, std::string_view noun) {
-  return compose("{} {}{}", count, noun, count == 1 ? "" : "s");
+  return format_text("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 std::string size_text(int64_t bytes) {
   if (bytes < 1024) return counted(bytes, "byte");
   double size = static_cast<double>(bytes) / 1024;
   for (const char* unit : {"KiB", "MiB", "GiB"}) {
-    if (size < 1024) return compose("{:.1f} {}", size, unit);
+    if (size < 1024) return format_text("{:.1f} {}", size, unit);
     size /= 1024;
   }
-  return compose("{:.1f} TiB", size);
+  return format_text("{:.1f} TiB", size);
 }
 
 bool is_inner_path(std::string_view path) {
@@ -159,7 +160,8 @@ bool is_inner_path(std::string_view path) {
 
 std::string to_hex(std::string_view bytes) {
   std::string hex;
-  for (const char byte : bytes) hex += compose("{:02x}", static_cast<unsigned char>(byte));
+  constexpr std::string_view digits = "0123456789abcdef";
+  for (const unsigned char byte : bytes) hex += {digits[byte / 16], digits[byte % 16]};
   return hex;
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <format>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,13 +11,14 @@
 namespace clusterctl {
 
 using Strings = std::vector<std::string>;
+using Variables = std::map<std::string, std::string>;
 
-std::string compose_from(std::string_view pattern, std::format_args arguments);
+std::string format_text_from(std::string_view pattern, std::format_args arguments);
 
 // std::format, with its machinery compiled once instead of in every file.
 template <class... Args>
-std::string compose(std::format_string<const Args&...> pattern, const Args&... arguments) {
-  return compose_from(pattern.get(), std::make_format_args(arguments...));
+std::string format_text(std::format_string<const Args&...> pattern, const Args&... arguments) {
+  return format_text_from(pattern.get(), std::make_format_args(arguments...));
 }
 
 std::string_view trim(std::string_view text);
@@ -44,13 +46,17 @@ std::optional<int64_t> parse_integer(std::string_view text);
 std::optional<int64_t> leading_number(std::string_view text);
 // "*" and "?" are wild.
 bool matches_wildcard(std::string_view pattern, std::string_view text);
+// Whether such a pattern matches a relative path, or a folder above it. One without a slash may
+// match any part of the path, as in a .gitignore.
+bool matches_path(std::string_view pattern, std::string_view path);
+
 // "1 host", "2 hosts".
 std::string counted(int64_t count, std::string_view noun);
 std::string to_hex(std::string_view bytes);
 
 // "512 bytes", "1.5 MiB".
 std::string size_text(int64_t bytes);
-// Whether a path stays below the folder that it counts from.
+// Whether a path stays below the folder that it is relative to.
 bool is_inner_path(std::string_view path);
 
 // Words as a POSIX shell would read them back.

@@ -1,17 +1,34 @@
 #include "common/text/timestamp.hpp"
 
+#include <algorithm>
 #include <ctime>
 
 #include "common/text/strings.hpp"
 
 namespace clusterctl {
+namespace {
+
+// std::chrono would need a time zone database at the path of the machine that built this.
+std::string time_text(int64_t time_us, const char* pattern, tm* (*break_down)(const time_t*, tm*)) {
+  const time_t seconds = time_us / 1'000'000;
+  tm parts{};
+  break_down(&seconds, &parts);
+  char text[64];
+  return {text, std::strftime(text, sizeof text, pattern, &parts)};
+}
+
+}  // namespace
+
+std::string utc_time(int64_t time_us, const char* pattern) {
+  return time_text(time_us, pattern, ::gmtime_r);
+}
+
+std::string local_time(int64_t time_us, const char* pattern) {
+  return time_text(time_us, pattern, ::localtime_r);
+}
 
 std::string timestamp_text(int64_t time_us) {
-  const time_t seconds = time_us / 1'000'000;
-  tm utc{};
-  char text[64];
-  std::strftime(text, sizeof text, "%FT%TZ", ::gmtime_r(&seconds, &utc));
-  return text;
+  return utc_time(time_us, "%FT%TZ");
 }
 
 std::optional<int64_t> parse_timestamp(const std::string& text) {
@@ -27,6 +44,14 @@ std::optional<int64_t> parse_timestamp(const std::string& text) {
     seconds += (*hours * 3600 + *minutes * 60) * (tail[sign] == '+' ? -1 : 1);
   }
   return seconds * 1'000'000;
+}
+
+std::string duration_text(int64_t duration_us) {
+  const int64_t seconds = duration_us / 1'000'000;
+  if (seconds < 60)
+    return format_text("{:.1f} s", std::max(0.0, static_cast<double>(duration_us) / 1e6));
+  if (seconds < 3600) return format_text("{} min {} s", seconds / 60, seconds % 60);
+  return format_text("{} h {} min", seconds / 3600, seconds / 60 % 60);
 }
 
 }  // namespace clusterctl

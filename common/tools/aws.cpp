@@ -19,8 +19,9 @@ constexpr auto advice = std::to_array<Advice>({
     {"expired", "renew the credentials, as with aws sso login"},
     {"(AuthFailure)", "check the credentials, and this machine's clock"},
     {"(InvalidAccessKeyId)", "check the credentials"},
-    {"(UnauthorizedOperation)", "grant that action; docs/ec2.md has the least policy"},
-    {"(AccessDenied", "grant that action; docs/ec2.md has the least policy"},
+    {"(UnauthorizedOperation)",
+     "grant that action; docs/reference/iam-policy.md has the least policy"},
+    {"(AccessDenied", "grant that action; docs/reference/iam-policy.md has the least policy"},
     {"(NoSuchBucket)", "check its name, or make it with aws s3 mb"},
     {"(ParameterNotFound)", "name an image with --ami"},
     {"(InsufficientInstanceCapacity)", "try later, another region or type, or --reservation"},
@@ -68,6 +69,17 @@ Tool find_aws(const Variables& settings) {
   aws.variables["AWS_CLI_AUTO_PROMPT"] = "off";
   aws.variables["AWS_CLI_ERROR_FORMAT"] = "legacy";
   return aws;
+}
+
+Variables in_region(Variables settings, const std::string& region) {
+  if (!region.empty()) settings["AWS_REGION"] = settings["AWS_DEFAULT_REGION"] = region;
+  return settings;
+}
+
+Variables with_profile(Variables settings, const std::string& profile) {
+  // The CLI prefers keys in its variables to a profile there.
+  if (!profile.empty()) settings.insert({{"AWS_PROFILE", profile}, {"AWS_ACCESS_KEY_ID", ""}});
+  return settings;
 }
 
 Task<std::string> run_aws(Tool aws, Strings arguments, Duration limit) {

@@ -19,6 +19,8 @@ private:
 // With those of `settings` that are named AWS_*. Throws Error.
 Tool find_aws(const Variables& settings = {});
 
+Variables in_region(Variables settings, const std::string& region);
+Variables with_profile(Variables settings, const std::string& profile);
 // Throws AwsError, or Error past the limit.
 Task<std::string> run_aws(Tool aws, Strings arguments, Duration limit);
 

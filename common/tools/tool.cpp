@@ -8,7 +8,7 @@
 namespace clusterctl {
 namespace {
 
-constexpr size_t most_output_bytes = size_t{64} << 20U;
+constexpr size_t max_output_bytes = size_t{64} << 20U;
 
 std::string title_of(const Tool& tool, const Strings& arguments) {
   return arguments.empty() ? tool.name() : tool.name() + " " + arguments.front();
@@ -20,29 +20,29 @@ Command command_for(const Tool& tool, Strings arguments) {
 }
 
 Task<> collect(ToolRun& run, std::string& output) {
-  while (output.size() <= most_output_bytes) {
+  while (output.size() <= max_output_bytes) {
     const std::string bytes = co_await run.read();
     if (bytes.empty()) co_return;
     output += bytes;
   }
-  throw Error("it is larger than " + size_text(most_output_bytes));
+  throw Error("it is larger than " + size_text(max_output_bytes));
 }
 
 Error overdue(const std::string& title, Duration limit) {
-  return Error(compose("{} did not end in {} s", title, in_seconds(limit)));
+  return Error(format_text("{} did not end in {} s", title, in_seconds(limit)));
 }
 
 }  // namespace
 
 Tool find_tool(std::string_view name) {
   const std::string folders =
-      compose("{}:/usr/local/bin:/snap/bin:{}/.local/bin", variable("PATH"), home_folder());
+      format_text("{}:/usr/local/bin:/snap/bin:{}/.local/bin", variable("PATH"), home_folder());
   return {find_program(name, folders), all_variables()};
 }
 
 Tool require_tool(std::string_view name, const std::string& fix) {
   Tool tool = find_tool(name);
-  if (tool.path.empty()) throw Error(compose("{} is not installed", name), fix);
+  if (tool.path.empty()) throw Error(format_text("{} is not installed", name), fix);
   return tool;
 }
 
@@ -59,7 +59,7 @@ ToolRun::ToolRun(const Tool& tool, Strings arguments, std::string_view input)
   command.errors = errors.theirs.get();
   child_.emplace(command);
   output_.emplace(std::move(out.ours));
-  collector_.spawn(read_last_words(std::move(errors.ours), errors_));
+  collector_.spawn(read_error_tail(std::move(errors.ours), errors_));
 }
 
 Task<std::string> ToolRun::read() {
@@ -69,7 +69,8 @@ Task<std::string> ToolRun::read() {
   if (status.ok()) co_return bytes;
   co_await collector_.join(after(250ms));
   const std::string words = last_line(errors_);
-  throw ToolFailed(compose("{}: {}", title_, words.empty() ? status.describe() : words), errors_);
+  throw ToolFailed(format_text("{}: {}", title_, words.empty() ? status.describe() : words),
+                   errors_);
 }
 
 Task<std::string> run_tool(Tool tool, Strings arguments, Duration limit, std::string input) {
@@ -98,7 +99,7 @@ Task<> run_tool_aloud(Tool tool, Strings arguments, Duration limit) {
   } catch (const Timeout&) {
     throw overdue(title, limit);
   }
-  if (!status.ok()) throw Error(title + " " + status.describe(), "its own words are above");
+  if (!status.ok()) throw Error(title + " " + status.describe(), "its own message is above");
 }
 
 }  // namespace clusterctl

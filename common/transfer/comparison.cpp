@@ -13,7 +13,7 @@
 namespace clusterctl {
 namespace {
 
-constexpr size_t most_names = 200;
+constexpr size_t max_names = 200;
 
 class Comparer {
 public:
@@ -26,23 +26,24 @@ public:
     const Entry& entry = manifest_[index];
     const std::string path = target_.path_of(entry);
     const std::optional<struct stat> old = examine(entry, path);
-    Remedy remedy = Remedy::create;
+    SyncAction sync_action = SyncAction::create;
     if (entry.type == EntryKind::file) {
-      remedy = co_await compare_file(index, path, old);
+      sync_action = co_await compare_file(index, path, old);
     } else if (old && entry.type == EntryKind::link) {
       std::error_code not_a_link;
-      if (std::filesystem::read_symlink(path, not_a_link) == entry.target) remedy = Remedy::keep;
+      if (std::filesystem::read_symlink(path, not_a_link) == entry.target)
+        sync_action = SyncAction::keep;
     } else if (old && S_ISDIR(old->st_mode)) {
       // A folder that the user named was not made by us, and keeps its own mode.
       const bool was_named = index == 0 && !target_.new_name.empty();
-      remedy = was_named ? Remedy::keep : compare_attributes(entry, *old);
+      sync_action = was_named ? SyncAction::keep : compare_attributes(entry, *old);
     } else if (entry.type == EntryKind::folder) {
       new_folders_.insert(entry.name);
     }
-    result.remedies.push_back(remedy);
-    if (remedy == Remedy::keep) co_return;
+    result.sync_actions.push_back(sync_action);
+    if (sync_action == SyncAction::keep) co_return;
     ++result.difference.changes;
-    if (result.difference.names.size() < most_names) {
+    if (result.difference.names.size() < max_names) {
       result.difference.names.push_back(printable(entry.name));
     }
   }
@@ -69,20 +70,21 @@ private:
       return old;
     }
     const char* kind = S_ISDIR(old.st_mode) ? "folder" : S_ISREG(old.st_mode) ? "file" : "device";
-    throw Error(compose("{} is a {}, and a {} would replace it", path, kind, name_of(entry.type)),
-                "move it away, or copy to another place");
+    throw Error(
+        format_text("{} is a {}, and a {} would replace it", path, kind, name_of(entry.type)),
+        "move it away, or copy to another place");
   }
 
-  Remedy compare_attributes(const Entry& entry, const struct stat& old) const {
+  SyncAction compare_attributes(const Entry& entry, const struct stat& old) const {
     const bool same_owner = !target_.owner || *target_.owner == Owner{old.st_uid, old.st_gid};
     const bool same_mode =
         static_cast<int>(old.st_mode & 07777U) == target_.mode_of(entry, old.st_mode);
-    return same_owner && same_mode ? Remedy::keep : Remedy::adjust;
+    return same_owner && same_mode ? SyncAction::keep : SyncAction::adjust;
   }
 
   // Marks the chunks that the file at `path` has, and says whether it has them all.
   Task<bool> look_in(std::string path, size_t index, std::optional<ChunkOrigin> origin) {
-    const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
+    const Fd file = open_without_waiting(path);
     bool has_all = static_cast<bool>(file);
     for (const Chunk& chunk : manifest_.chunks_of(index)) {
       const std::string bytes = read_range(file, chunk.offset, chunk.bytes);
@@ -95,42 +97,48 @@ private:
     co_return has_all;
   }
 
-  Task<bool> has_twin(size_t index) {
+  Task<bool> has_link_dest(size_t index) {
     const Entry& entry = manifest_[index];
-    const std::string path = target_.twin + "/" + entry.name;
-    struct stat twin{};
-    if (target_.twin.empty() || ::lstat(path.c_str(), &twin) != 0 || twin.st_size != entry.bytes ||
-        !S_ISREG(twin.st_mode) || compare_attributes(entry, twin) != Remedy::keep) {
+    const std::string path = target_.link_dest + "/" + entry.name;
+    struct stat link_dest{};
+    if (target_.link_dest.empty() || ::lstat(path.c_str(), &link_dest) != 0 ||
+        link_dest.st_size != entry.bytes || !S_ISREG(link_dest.st_mode)) {
       co_return false;
     }
+    // A complete channel has lost its write bits.
+    link_dest.st_mode |= static_cast<mode_t>(target_.mode_of(entry)) & 0222U;
+    if (compare_attributes(entry, link_dest) != SyncAction::keep) co_return false;
     co_return co_await look_in(path, index, std::nullopt);
   }
 
-  Task<Remedy> compare_file(size_t index, std::string path, std::optional<struct stat> old) {
+  Task<SyncAction> compare_file(size_t index, std::string path, std::optional<struct stat> old) {
     const Entry& entry = manifest_[index];
     if (old && S_ISREG(old->st_mode)) {
       const bool has_all = co_await look_in(path, index, ChunkOrigin::old_file);
       if (has_all && old->st_size == entry.bytes) co_return compare_attributes(entry, *old);
     }
-    const bool is_twin = co_await has_twin(index);
-    if (is_twin) co_return Remedy::link_to_twin;
-    int64_t held = old ? old->st_size : 0;
+    const bool is_linkable = co_await has_link_dest(index);
+    if (is_linkable) co_return SyncAction::link_from_dest;
+    int64_t in_part = 0;
     if (entry.bytes > chunk_bytes && !is_in_new_folder(entry)) {
       co_await look_in(target_.part_of(entry), index, ChunkOrigin::part);
-      held += std::max<int64_t>(0, examine_file(target_.part_of(entry)).bytes);
+      in_part = std::max<int64_t>(0, examine_file(target_.part_of(entry)).bytes);
     }
-    result.growth_bytes += entry.bytes - held;
+    growth_bytes_ += entry.bytes - in_part;
+    result.needed_bytes = std::max(result.needed_bytes, growth_bytes_);
+    if (old && old->st_nlink == 1) growth_bytes_ -= old->st_size;
     for (const Chunk& chunk : manifest_.chunks_of(index)) {
       if (result.origins[chunk.number] != ChunkOrigin::sender) continue;
       result.wanted.attachment[chunk.number] = '1';
       result.difference.lacking_bytes += chunk.bytes;
     }
-    co_return Remedy::create;
+    co_return SyncAction::create;
   }
 
   const Manifest& manifest_;
   const Target& target_;
   std::set<std::string> new_folders_;
+  int64_t growth_bytes_ = 0;
 };
 
 }  // namespace

@@ -5,15 +5,16 @@
 
 namespace clusterctl {
 
-enum class Remedy : char { keep, adjust, link_to_twin, create };
+enum class SyncAction : char { keep, adjust, link_from_dest, create };
 enum class ChunkOrigin : char { sender, part, old_file };
 
 struct Comparison {
-  std::vector<Remedy> remedies;      // For each entry.
-  std::vector<ChunkOrigin> origins;  // For each chunk of a file to create.
+  std::vector<SyncAction> sync_actions;  // For each entry.
+  std::vector<ChunkOrigin> origins;      // For each chunk of a file to create.
   WantChunks wanted;
   Difference difference;
-  int64_t growth_bytes = 0;
+  // At the worst moment. A new file lies beside the old until it is whole.
+  int64_t needed_bytes = 0;
 };
 
 // By content, never by time. Throws Error if the copy would destroy something of another kind.

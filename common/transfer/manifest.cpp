@@ -29,7 +29,7 @@ bool is_entry_name(std::string_view name) {
 
 bool is_sound(const Entry& entry) {
   const bool has_size = entry.type == EntryKind::file;
-  return entry.bytes >= 0 && entry.bytes <= (has_size ? most_chunks * chunk_bytes : 0) &&
+  return entry.bytes >= 0 && entry.bytes <= (has_size ? max_chunks * chunk_bytes : 0) &&
          entry.mode >= 0 && entry.mode <= 07777 &&
          entry.target.empty() != (entry.type == EntryKind::link);
 }
@@ -52,8 +52,9 @@ Manifest::Manifest(std::vector<Entry> entries, std::string hashes)
     const bool has_place = slash == std::string_view::npos ||
                            (parent != listed.end() && parent->second == EntryKind::folder);
     if (!has_place || !is_entry_name(name.substr(slash + 1)) || !is_sound(entry) ||
-        !listed.emplace(name, entry.type).second || chunks > most_chunks) {
-      throw Error(compose("its list of files is unsafe or damaged at '{}'", name.substr(0, 200)));
+        !listed.emplace(name, entry.type).second || chunks > max_chunks) {
+      throw Error(
+          format_text("its list of files is unsafe or damaged at '{}'", name.substr(0, 200)));
     }
     first_chunks_.push_back(chunks);
     chunks += chunks_in(entry.bytes);
@@ -101,18 +102,18 @@ std::vector<Frame> Manifest::pages() const {
   return pages;
 }
 
-Task<> send_manifest(Dialogue& receiver, const std::vector<Frame>& pages) {
+Task<> send_manifest(RpcStream& receiver, const std::vector<Frame>& pages) {
   for (const Frame& page : pages) {
-    receiver.say(page);
+    receiver.send(page);
     co_await receiver.flush();
   }
 }
 
-Task<Manifest> receive_manifest(Dialogue& sender) {
+Task<Manifest> receive_manifest(RpcStream& sender) {
   std::vector<Entry> entries;
   std::string hashes;
-  for (size_t size = 0; size < largest_manifest_bytes && entries.size() <= most_entries;) {
-    Frame frame = co_await sender.hear();
+  for (size_t size = 0; size < largest_manifest_bytes && entries.size() <= max_entries;) {
+    Frame frame = co_await sender.receive();
     size += frame.json.size() + frame.attachment.size();
     auto page = unpack<ManifestPage>(std::move(frame));
     hashes += page.attachment;

@@ -1,16 +1,16 @@
 #pragma once
 
-#include "common/async/dialogue.hpp"
+#include "common/async/rpc_stream.hpp"
 #include "common/model/transfer_requests.hpp"
+#include "common/os/atomic_file.hpp"
 
 namespace clusterctl {
 
 inline constexpr int64_t chunk_bytes = int64_t{1} << 20;
-inline constexpr size_t most_entries = 1'000'000;
-inline constexpr int64_t most_chunks = int64_t{8} << 20;
+inline constexpr size_t max_entries = 1'000'000;
+inline constexpr int64_t max_chunks = int64_t{8} << 20;
 
-// Our own files among the user's begin with these.
-inline constexpr std::string_view part_prefix = ".clusterctl-part-";
+// With `part_prefix`, how our own files among the user's begin.
 inline constexpr std::string_view claim_prefix = ".clusterctl-push-";
 
 struct Chunk {
@@ -47,7 +47,7 @@ private:
 
 int64_t chunks_in(int64_t bytes);
 
-Task<> send_manifest(Dialogue& receiver, const std::vector<Frame>& pages);
-Task<Manifest> receive_manifest(Dialogue& sender);
+Task<> send_manifest(RpcStream& receiver, const std::vector<Frame>& pages);
+Task<Manifest> receive_manifest(RpcStream& sender);
 
 }  // namespace clusterctl

@@ -3,40 +3,38 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <filesystem>
 
 #include "common/os/files.hpp"
+#include "common/os/portable.hpp"
 
 namespace clusterctl {
 namespace {
 
 // Longer than an agent waits for a controller that was cut off.
-constexpr Duration lock_patience = 90s;
+constexpr Duration lock_wait_limit = 90s;
 constexpr int64_t large_file_bytes = int64_t{1} << 30;
 
 void require(bool succeeded, const std::string& path) {
   if (succeeded) return;
   const bool is_full = errno == ENOSPC || errno == EDQUOT;
-  throw_errno("cannot write " + path, is_full ? "free some space there, and copy again to go on"
-                                              : "mend its permissions, or use sudo");
+  throw_errno("cannot write " + path, is_full ? "free some space there, and copy again to continue"
+                                              : "correct its permissions, or use sudo");
 }
 
 void require_room(const std::string& folder, int64_t bytes) {
-  struct statvfs disk{};
-  if (::statvfs(folder.c_str(), &disk) != 0 || disk.f_blocks == 0) return;
-  const auto free = static_cast<int64_t>(disk.f_bfree * disk.f_frsize);
+  const int64_t free = free_bytes(folder);
   if (bytes <= free) return;
-  throw Error(
-      compose("{} has {} free, and the copy needs {}", folder, size_text(free), size_text(bytes)),
-      "free some space there");
+  throw Error(format_text("{} has {} free, and the copy needs {}", folder, size_text(free),
+                          size_text(bytes)),
+              "free some space there");
 }
 
 // Another copy may be writing the same part, and renames it when it is done.
 Task<Fd> open_part(std::string part, const std::string& path) {
-  const Deadline deadline = after(lock_patience);
+  const Deadline deadline = after(lock_wait_limit);
   while (Clock::now() < deadline) {
     Fd file(::open(part.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600));
     // One that was cut short after it got a read-only mode.
@@ -66,7 +64,7 @@ void write_at(const Fd& file, int64_t offset, std::string_view bytes, const std:
 // The sender's chunks, one at a time.
 class Receiver::Feed {
 public:
-  Feed(Dialogue& sender, Tally received) : sender_(sender), received_(std::move(received)) {}
+  Feed(RpcStream& sender, Tally received) : sender_(sender), received_(std::move(received)) {}
 
   Task<std::string_view> next(int64_t bytes) {
     try {
@@ -84,7 +82,7 @@ public:
   }
 
 private:
-  Dialogue& sender_;
+  RpcStream& sender_;
   Tally received_;
   Chunks batch_;
   std::string_view rest_;
@@ -107,20 +105,20 @@ std::string Receiver::make_top_folder() {
   return target_.path_of(*top) + "/";
 }
 
-Task<> Receiver::receive(Dialogue& sender, Tally received) {
-  if (comparison_.difference.changes > 0) require_room(make_top_folder(), comparison_.growth_bytes);
-  sender.say(pack(comparison_.wanted));
+Task<> Receiver::receive(RpcStream& sender, Tally received) {
+  if (comparison_.difference.changes > 0) require_room(make_top_folder(), comparison_.needed_bytes);
+  sender.send(pack(comparison_.wanted));
   if (comparison_.difference.changes == 0) co_return;
   Feed feed(sender, std::move(received));
   for (size_t i = 0; i < manifest_.size(); ++i) {
-    const Remedy remedy = comparison_.remedies[i];
+    const SyncAction sync_action = comparison_.sync_actions[i];
     if (manifest_[i].type == EntryKind::folder) {
       make_folder(i);
-    } else if (remedy == Remedy::link_to_twin) {
-      link_to_twin(manifest_[i]);
-    } else if (remedy == Remedy::adjust) {
+    } else if (sync_action == SyncAction::link_from_dest) {
+      link_from_dest(manifest_[i]);
+    } else if (sync_action == SyncAction::adjust) {
       set_attributes(i);
-    } else if (remedy == Remedy::create && manifest_[i].type == EntryKind::file) {
+    } else if (sync_action == SyncAction::create && manifest_[i].type == EntryKind::file) {
       co_await write_file(i, feed);
     }
     advance(i + 1, 0);
@@ -128,12 +126,12 @@ Task<> Receiver::receive(Dialogue& sender, Tally received) {
   // Links come last, so that nothing is written through one even where case is ignored.
   for (size_t i = 0; i < manifest_.size(); ++i) {
     const bool is_link = manifest_[i].type == EntryKind::link;
-    if (is_link && comparison_.remedies[i] == Remedy::create) make_link(manifest_[i]);
+    if (is_link && comparison_.sync_actions[i] == SyncAction::create) make_link(manifest_[i]);
   }
   for (const auto& [path, mode] : std::exchange(opened_folders_, {})) ::chmod(path.c_str(), mode);
   for (size_t i = manifest_.size(); i-- > 0;) {
     const bool is_new_folder =
-        manifest_[i].type == EntryKind::folder && comparison_.remedies[i] != Remedy::keep;
+        manifest_[i].type == EntryKind::folder && comparison_.sync_actions[i] != SyncAction::keep;
     if (is_new_folder) set_attributes(i);
   }
 }
@@ -141,8 +139,9 @@ Task<> Receiver::receive(Dialogue& sender, Tally received) {
 Task<std::string> Receiver::locate(Chunk chunk) {
   const Entry& entry = manifest_[chunk.entry];
   while (true) {
-    const Remedy remedy = comparison_.remedies[chunk.entry];
-    if (remedy <= Remedy::adjust || chunk.entry < reached_.first) co_return target_.path_of(entry);
+    const SyncAction sync_action = comparison_.sync_actions[chunk.entry];
+    if (sync_action <= SyncAction::adjust || chunk.entry < reached_.first)
+      co_return target_.path_of(entry);
     if (std::pair(chunk.entry, chunk.offset) < reached_) co_return target_.part_of(entry);
     co_await advanced_.wait();
   }
@@ -151,7 +150,7 @@ Task<std::string> Receiver::locate(Chunk chunk) {
 void Receiver::make_folder(size_t index) {
   const std::string path = target_.path_of(manifest_[index]);
   struct stat info{};
-  if (comparison_.remedies[index] == Remedy::create) {
+  if (comparison_.sync_actions[index] == SyncAction::create) {
     if (::lstat(path.c_str(), &info) == 0 && S_ISLNK(info.st_mode)) ::unlink(path.c_str());
     const auto mode = static_cast<mode_t>(target_.mode_of(manifest_[index])) | S_IRWXU;
     require(::mkdir(path.c_str(), mode) == 0 || (errno == EEXIST && is_folder(path)), path);
@@ -166,7 +165,8 @@ Task<> Receiver::write_file(size_t index, Feed& feed) {
   const std::string path = target_.path_of(entry);
   const std::string part = target_.part_of(entry);
   const Fd file = co_await open_part(part, path);
-  const Fd old_file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
+  const Fd old_file = open_without_waiting(path);
+  bool has_changed = false;
   for (const Chunk& chunk : manifest_.chunks_of(index)) {
     const ChunkOrigin origin = comparison_.origins[chunk.number];
     std::string held;
@@ -178,16 +178,22 @@ Task<> Receiver::write_file(size_t index, Feed& feed) {
       bytes = held =
           read_range(origin == ChunkOrigin::part ? file : old_file, chunk.offset, chunk.bytes);
     }
-    if (!manifest_.matches(chunk, bytes)) {
+    has_changed = has_changed || !manifest_.matches(chunk, bytes);
+    if (has_changed && target_.goes_past_faults) continue;
+    if (has_changed) {
       if (chunk.offset == 0) ::unlink(part.c_str());
       throw CopyFault(entry.name + " changed while it was being copied", "copy it again");
     }
     if (origin != ChunkOrigin::part) write_at(file, chunk.offset, bytes, path);
     // A rename over a file waits for the disk, and must not find minutes of work left.
-    if (old_file && entry.bytes > large_file_bytes) {
-      ::sync_file_range(file.get(), chunk.offset, chunk.bytes, SYNC_FILE_RANGE_WRITE);
-    }
+    if (old_file && entry.bytes > large_file_bytes)
+      start_writeback(file, chunk.offset, chunk.bytes);
     advance(index, chunk.offset + chunk.bytes);
+  }
+  if (has_changed) {
+    ::unlink(part.c_str());
+    skipped_.push_back(entry.name);
+    co_return;
   }
   struct stat old{};
   const bool replaces = ::fstat(old_file.get(), &old) == 0;
@@ -205,12 +211,13 @@ Task<> Receiver::write_file(size_t index, Feed& feed) {
   require(::close(::dup(file.get())) == 0 && ::rename(part.c_str(), path.c_str()) == 0, path);
 }
 
-void Receiver::link_to_twin(const Entry& entry) const {
-  const std::string twin = target_.twin + "/" + entry.name;
+void Receiver::link_from_dest(const Entry& entry) const {
+  const std::string link_dest = target_.link_dest + "/" + entry.name;
   const std::string part = target_.part_of(entry);
   ::unlink(part.c_str());
   std::error_code error;
-  if (::link(twin.c_str(), part.c_str()) != 0) std::filesystem::copy_file(twin, part, error);
+  if (::link(link_dest.c_str(), part.c_str()) != 0)
+    std::filesystem::copy_file(link_dest, part, error);
   errno = error.value();
   require(!error && ::rename(part.c_str(), target_.path_of(entry).c_str()) == 0, part);
 }
@@ -232,7 +239,7 @@ void Receiver::set_attributes(size_t index) const {
   const std::string path = target_.path_of(entry);
   struct stat old{};
   const bool existed =
-      comparison_.remedies[index] == Remedy::adjust && ::stat(path.c_str(), &old) == 0;
+      comparison_.sync_actions[index] == SyncAction::adjust && ::stat(path.c_str(), &old) == 0;
   const int mode = existed ? target_.mode_of(entry, old.st_mode) : target_.mode_of(entry);
   const auto& owner = target_.owner;
   require((!owner || ::chown(path.c_str(), owner->user, owner->group) == 0) &&

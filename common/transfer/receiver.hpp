@@ -26,8 +26,11 @@ public:
   // Makes the folder that holds the whole copy, and returns it.
   std::string make_top_folder();
   // Asks for what the last comparison found lacking. Throws CopyFault, or Error for our own
-  // trouble.
-  Task<> receive(Dialogue& sender, Tally received);
+  // problem.
+  Task<> receive(RpcStream& sender, Tally received);
+  // The files that changed at the sender, where the target goes past such faults.
+  const Strings& skipped() const { return skipped_; }
+
   // For passing the files on while they arrive.
   Task<std::string> locate(Chunk chunk);
 
@@ -36,7 +39,7 @@ private:
 
   void make_folder(size_t index);
   Task<> write_file(size_t index, Feed& feed);
-  void link_to_twin(const Entry& entry) const;
+  void link_from_dest(const Entry& entry) const;
   void make_link(const Entry& entry) const;
   void set_attributes(size_t index) const;
   void advance(size_t entry, int64_t offset);
@@ -47,6 +50,7 @@ private:
   std::vector<std::pair<std::string, mode_t>> opened_folders_;  // With the modes that they had.
   // Entries before this one are in place, and so much of its part is written.
   std::pair<size_t, int64_t> reached_{0, 0};
+  Strings skipped_;
   Event advanced_;
 };
 

@@ -17,8 +17,8 @@ namespace clusterctl {
 namespace {
 
 [[noreturn]] void cannot_read(const std::string& path) {
-  throw InputError(compose("cannot read {}: {}", path, std::strerror(errno)),
-                   errno == EACCES ? "mend its permissions" : "check the path");
+  throw InputError(format_text("cannot read {}: {}", path, std::strerror(errno)),
+                   errno == EACCES ? "correct its permissions" : "check the path");
 }
 
 Fd open_to_read(const std::string& path) {
@@ -44,7 +44,14 @@ private:
     if (!folder.ends_with('/')) folder += '/';
     for (const auto& name : list_folder(folder)) {
       if (name.starts_with(part_prefix) || name.starts_with(claim_prefix)) continue;
-      co_await add(folder + name, prefix + name, AT_SYMLINK_NOFOLLOW);
+      const std::string path = folder + name;
+      if (source.goes_past_faults && !std::filesystem::is_symlink(path) &&
+          ::access((is_folder(path) ? path + "/." : path).c_str(), R_OK) != 0) {
+        if (errno != ENOENT)
+          source.unreadable.push_back(format_text("{}: {}", path, std::strerror(errno)));
+        continue;
+      }
+      co_await add(path, prefix + name, AT_SYMLINK_NOFOLLOW);
     }
     co_await yield();
   }
@@ -76,9 +83,9 @@ private:
       throw InputError("two of the sources are called " + entry.name, "copy them one at a time");
     }
     chunks_ += chunks_in(entry.bytes);
-    if (entries.size() == most_entries || chunks_ > most_chunks) {
-      throw InputError(compose("with {}, the copy is past the limits of {} files and {}", path,
-                               most_entries, size_text(most_chunks * chunk_bytes)),
+    if (entries.size() == max_entries || chunks_ > max_chunks) {
+      throw InputError(format_text("with {}, the copy is past the limits of {} files and {}", path,
+                                   max_entries, size_text(max_chunks * chunk_bytes)),
                        "copy it in parts");
     }
     entries.push_back(std::move(entry));
@@ -119,33 +126,47 @@ bool means_content(std::string_view path) {
   return last.empty() || last == "." || last == "..";
 }
 
-Task<Source> read_source(Strings paths, Tally hashed) {
+Task<Source> read_source(Strings paths, Tally hashed, bool goes_past_faults) {
   Lister lister;
+  lister.source.goes_past_faults = goes_past_faults;
   for (const auto& path : paths) co_await lister.add_top(path);
   std::string hashes;
   for (size_t i = 0; i < lister.entries.size(); ++i) {
     if (lister.entries[i].type != EntryKind::file) continue;
-    co_await hash_file(lister.source.paths[i], lister.entries[i], hashes, hashed);
+    const size_t hashes_before = hashes.size();
+    try {
+      co_await hash_file(lister.source.paths[i], lister.entries[i], hashes, hashed);
+    } catch (const InputError&) {
+      if (!goes_past_faults || !contains(lister.entries[i].name, "/")) throw;
+      // No content has these hashes, so the receiver names the file.
+      lister.entries[i].bytes = 1;
+      hashes.resize(hashes_before);
+      hashes.append(hash_bytes, '\0');
+    }
   }
   lister.source.manifest = Manifest(std::move(lister.entries), std::move(hashes));
   co_return std::move(lister.source);
 }
 
-Task<> send_chunks(Dialogue& receiver, const Manifest& manifest, WantChunks wanted, Locate locate,
-                   Tally sent) {
+Task<> send_chunks(RpcStream& receiver, const Manifest& manifest, WantChunks wanted, Locate locate,
+                   Tally sent, bool goes_past_faults) {
   if (std::ssize(wanted.attachment) != manifest.chunk_count()) {
     throw Error("it asked for chunks of another list of files");
   }
   Chunks batch;
   const auto send_batch = [&] {
     if (sent) sent(std::ssize(batch.attachment));
-    receiver.say(pack(std::exchange(batch, {})));
+    receiver.send(pack(std::exchange(batch, {})));
   };
   for (size_t entry = 0; entry < manifest.size(); ++entry) {
     for (const Chunk& chunk : manifest.chunks_of(entry)) {
       if (wanted.attachment[chunk.number] != '1') continue;
       const std::string path = co_await locate(chunk);
-      std::string bytes = read_range(open_to_read(path), chunk.offset, chunk.bytes);
+      const Fd file = goes_past_faults ? Fd(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK))
+                                       : open_to_read(path);
+      std::string bytes = read_range(file, chunk.offset, chunk.bytes);
+      // The receiver sees by the hash that these are not the file's.
+      if (goes_past_faults) bytes.resize(chunk.bytes);
       if (std::ssize(bytes) != chunk.bytes) {
         throw Error(path + " shrank while it was being copied", "copy it again");
       }
@@ -161,12 +182,13 @@ Task<> send_chunks(Dialogue& receiver, const Manifest& manifest, WantChunks want
   co_await receiver.flush();
 }
 
-Task<> send_chunks(Dialogue& receiver, const Source& source, WantChunks wanted, Tally sent) {
+Task<> send_chunks(RpcStream& receiver, const Source& source, WantChunks wanted, Tally sent) {
   const Locate locate = [&source](Chunk chunk) { return path_in(source, chunk); };
-  return send_chunks(receiver, source.manifest, std::move(wanted), locate, std::move(sent));
+  return send_chunks(receiver, source.manifest, std::move(wanted), locate, std::move(sent),
+                     source.goes_past_faults);
 }
 
-Task<> send_source(Dialogue& receiver, const Source& source) {
+Task<> send_source(RpcStream& receiver, const Source& source) {
   const std::vector<Frame> pages = source.manifest.pages();
   co_await send_manifest(receiver, pages);
   WantChunks wanted = co_await receiver.expect<WantChunks>();

@@ -28,8 +28,8 @@ std::string Target::part_of(const Entry& entry) const {
   constexpr size_t digits = 24;
   const std::string path = path_of(entry);
   const size_t name = path.rfind('/') + 1;
-  return compose("{}{}{}", path.substr(0, name), part_prefix,
-                 to_hex(chunk_hash(path.substr(name))).substr(0, digits));
+  return format_text("{}{}{}", path.substr(0, name), part_prefix,
+                     to_hex(chunk_hash(path.substr(name))).substr(0, digits));
 }
 
 int Target::mode_of(const Entry& entry, std::optional<mode_t> old_mode) const {

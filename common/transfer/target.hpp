@@ -8,12 +8,14 @@ namespace clusterctl {
 
 struct Target {
   std::string folder;
-  std::string new_name;  // For the one entry at the top.
-  std::string twin;      // A folder whose equal files are linked instead of sent.
+  std::string new_name;   // For the one entry at the top.
+  std::string link_dest;  // A folder whose equal files are linked instead of sent.
   std::optional<int> file_mode;
   std::optional<Owner> owner;
   bool keeps_modes = false;
   bool trusts_sender = true;  // If not, no link is followed, and no set-id bit kept.
+  // A file that changes meanwhile is left out, and the rest arrives.
+  bool goes_past_faults = false;
 
   std::string path_of(const Entry& entry) const;
   // Where a file is written until it is whole.

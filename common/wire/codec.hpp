@@ -5,7 +5,8 @@
 
 namespace clusterctl {
 
-// JSON for the plain struct T. One source file includes reflect.hpp and instantiates this for T.
+// JSON for the plain struct T. One source file includes codec_definition.hpp and instantiates this
+// for T.
 template <class T>
 struct Codec {
   static std::string encode(const T& value);

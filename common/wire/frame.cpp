@@ -47,7 +47,7 @@ std::optional<Frame> FrameReader::take(std::string_view& bytes) {
       header_bytes + size_at(header_, 0) + size_at(header_, 1) + size_at(header_, 2);
   if (total > largest_frame_bytes) {
     throw Error(
-        compose("a message of {} bytes is past the limit of {}", total, largest_frame_bytes));
+        format_text("a message of {} bytes is past the limit of {}", total, largest_frame_bytes));
   }
   if (!fill(frame_.kind, size_at(header_, 0), bytes) ||
       !fill(frame_.json, size_at(header_, 1), bytes) ||

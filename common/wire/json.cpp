@@ -9,10 +9,10 @@ namespace {
 // Copying a value recurses.
 constexpr size_t deepest = 32;
 // Two bytes of text can stand for a large struct.
-constexpr int64_t most_containers = 500'000;
-constexpr int64_t most_values = 4'000'000;
+constexpr int64_t max_containers = 500'000;
+constexpr int64_t max_values = 4'000'000;
 // An object that keeps its order compares each key with all before it. This allows one of 20,000.
-constexpr int64_t most_key_comparisons = 200'000'000;
+constexpr int64_t max_key_comparisons = 200'000'000;
 
 // Before anything is built. The parser's own hook for this takes quadratic time on a long list.
 void require_modest_shape(std::string_view text) {
@@ -39,7 +39,7 @@ void require_modest_shape(std::string_view text) {
       ++values;
     }
   }
-  if (containers > most_containers || values > most_values || comparisons > most_key_comparisons) {
+  if (containers > max_containers || values > max_values || comparisons > max_key_comparisons) {
     throw Error("JSON has too many parts");
   }
 }

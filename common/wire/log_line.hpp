@@ -9,7 +9,7 @@
 namespace clusterctl {
 
 // Longer output is cut into lines of this length.
-inline constexpr size_t longest_log_text = 8192;
+inline constexpr size_t max_log_text = 8192;
 
 struct LogLine {
   int64_t time_us = 0;

@@ -1,10 +1,11 @@
-// Turns plain structs into JSON and back, by their member names. Slow to compile: most files want
+// Turns plain structs into JSON and back. Slow to compile: most files want
 // codec.hpp. Unknown fields are ignored and absent ones keep their default, so formats can grow.
 #pragma once
 
 #include <boost/pfr/core.hpp>
 #include <boost/pfr/core_name.hpp>
 #include <nlohmann/json.hpp>
+#include <tuple>
 #include <utility>
 
 #include "common/model/enum_name.hpp"
@@ -25,8 +26,36 @@ concept OptionalValue = requires(T value) { value.has_value(); };
 template <class T>
 concept ListValue = std::same_as<T, std::vector<typename T::value_type>>;
 
+template <class Member>
+struct Key {
+  const char* name;
+  Member member;
+};
+
+// What is stored, or read by another release, says `is_stored` and names its keys here, so that
+// renaming a member changes no format. Messages within one build go by their members' names.
+template <class T>
+inline constexpr std::tuple<> stored_keys{};
+
+template <class T>
+concept HasStoredKeys =
+    std::tuple_size_v<std::remove_const_t<decltype(stored_keys<std::remove_const_t<T>>)>> != 0;
+
+template <HasStoredKeys T, class Visitor>
+void for_each_member(T& object, const Visitor& visit) {
+  using Plain = std::remove_const_t<T>;
+  std::apply(
+      [&](const auto&... keys) {
+        static_assert(sizeof...(keys) == boost::pfr::tuple_size_v<Plain>,
+                      "give each member a stored key");
+        (visit(std::string(keys.name), object.*keys.member), ...);
+      },
+      stored_keys<Plain>);
+}
+
 template <class T, class Visitor>
 void for_each_member(T& object, const Visitor& visit) {
+  static_assert(!requires { T::is_stored; }, "include the header with its stored keys");
   constexpr auto names = boost::pfr::names_as_array<std::remove_const_t<T>>();
   boost::pfr::for_each_field(object, [&](auto& member, size_t index) {
     // An attachment holds raw bytes, which travel beside the JSON.
@@ -89,22 +118,6 @@ void assign(T& value, const Json& json) {
   } else {
     json.get_to(value);
   }
-}
-
-template <class T>
-std::string Codec<T>::encode(const T& value) {
-  return dump_json(reflect(value));
-}
-
-template <class T>
-T Codec<T>::decode(std::string_view text) {
-  T value{};
-  try {
-    assign(value, parse_json(text));
-  } catch (const Json::exception& error) {
-    throw Error(error.what());
-  }
-  return value;
 }
 
 }  // namespace clusterctl

@@ -1,5 +1,5 @@
 #include "common/model/session_requests.hpp"
-#include "common/wire/reflect.hpp"
+#include "common/wire/codec_definition.hpp"
 
 namespace clusterctl {
 

@@ -1,5 +1,5 @@
 #include "common/model/transfer_requests.hpp"
-#include "common/wire/reflect.hpp"
+#include "common/wire/codec_definition.hpp"
 
 namespace clusterctl {
 

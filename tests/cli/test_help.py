@@ -36,7 +36,7 @@ def test_completions_follow_the_command(run, tmp_path, shell):
     need(shell)
     (tmp_path / "script").write_text(run("completion", shell).stdout)
     for typed, expected in {
-        "sta": ["status"],
+        "sta": ["stacks", "status"],
         "image pu": ["push"],
         "image push a --to-": ["--to-hosts"],
         "push --to-": [],

@@ -55,7 +55,7 @@ def test_no_archive_writes_or_reads_a_file(run, tmp_path):
     before = sorted(tmp_path.rglob("*"))
     done = run("report", "jobs", "--json")
     assert [cell["name"] for cell in cells(done)] == ["escapes"]
-    assert done.stderr.count("passed over") == 3 and "larger than 64" in done.stderr
+    assert done.stderr.count("skipped") == 3 and "larger than 64" in done.stderr
     assert sorted(tmp_path.rglob("*")) == before
 
 
@@ -144,7 +144,7 @@ def test_a_bad_sweep_is_refused_before_anything_runs(run, tmp_path, text, messag
     ("line", "message"),
     [
         ("ec2 up", "no fleet was named"),
-        ("ec2 up a* --type t", "cannot name a fleet"),
+        ("ec2 up a* --type t", "is not a valid fleet name"),
         ("ec2 up a --ssh-from home", "not an IPv4 address or range"),
         ("ec2 up a --ttl 8", "is not a time"),
         ("ec2 up a --count 0", "--count"),
@@ -153,11 +153,11 @@ def test_a_bad_sweep_is_refused_before_anything_runs(run, tmp_path, text, messag
         ("ec2 up a --nope", "clusterctl ec2 up --help"),
         ("image build a:1 nowhere", "nowhere is not a folder"),
         ("image push a:1 --registry-user ann", "go together"),
-        ("launch --image=--privileged -- true", "cannot name an image"),
+        ("launch --image=--privileged -- true", "is not a valid image name"),
         ("launch --mount /a -- true", "without --image"),
         ("launch --image a --mount /a:b -- true", "is not a mount"),
         ("launch --channel data -- true", "lacks a NAME="),
-        ("launch --channel ../a=. -- true", "cannot name one"),
+        ("launch --channel ../a=. -- true", "is not a valid channel name"),
         ("launch --channel a=nowhere -- true", "cannot read"),
         ("launch --channel a=gs://b -- true", "neither a folder nor in S3"),
         ("launch --channel a=. --input-mode FastFile -- true", "is not a mode"),

@@ -116,11 +116,14 @@ def needed_beyond_glibc(dynamic):
 
 def test_the_runtime_holds_every_library_that_it_asks_for():
     runtime = BIN.parent / "runtime/cpu"
-    libraries = [path for path in (runtime / "lib").rglob("*.so*") if not path.is_symlink()]
+    found = [*runtime.glob("lib/*.so*"), *runtime.glob("lib/pmix/*.so")]
+    libraries = [path for path in found if not path.is_symlink()]
     programs = [runtime / "bin/clusterctl-trainer", *(runtime / "libexec").iterdir()]
     needed = needed_beyond_glibc(dynamic_sections(*programs, *libraries))
     assert "libtorch_cpu.so" in needed
     assert [name for name in needed if not (runtime / "lib" / name).exists()] == []
+    verbs = needed_beyond_glibc(dynamic_sections(*(runtime / "lib/verbs").iterdir()))
+    assert [name for name in verbs if not (runtime / "lib/verbs" / name).exists()] == []
 
 
 def test_the_agent_needs_nothing_but_an_old_glibc():
@@ -167,6 +170,8 @@ def test_the_demo_runs_and_leaves_nothing_behind(tmp_path):
         ("workdir:", "no value"),
         ("name: again", "given twice"),
         ("on-change: echo a: b", "quotes"),
+        ("gpus:\u00a016", "no-break space"),
+        ("\u00a0gpus: 16", "no-break space"),
     ],
 )
 def test_a_slip_in_the_job_file_is_told_with_its_line(run, tmp_path, line, words):
@@ -174,6 +179,8 @@ def test_a_slip_in_the_job_file_is_told_with_its_line(run, tmp_path, line, words
     result = run("launch", "--", "true")
     assert result.returncode == 2
     assert "clusterctl.yaml:2: " in result.stderr and words in result.stderr
+    error = json.loads(run("launch", "--json", "--", "true").stdout)["error"]
+    assert "clusterctl.yaml:2: " in error["message"]
 
 
 def test_train_takes_its_options_from_the_job_file_unless_they_are_contradicted(run, tmp_path):

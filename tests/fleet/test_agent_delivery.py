@@ -27,7 +27,7 @@ def test_the_agent_is_uploaded_once_and_leaves_no_process(make_fleet):
 
 
 @pytest.mark.parametrize("transport", ["libssh2", "ssh"])
-def test_field_25_start_up_files_may_print_anything(make_fleet, transport):
+def test_start_up_files_may_print_anything(make_fleet, transport):
     fleet = make_fleet(2)
     for host in fleet.hosts:
         host.write(
@@ -73,7 +73,7 @@ def test_hosts_that_share_a_home_upload_side_by_side(make_fleet):
     assert len(agents_in(fleet[0])) == 1
 
 
-def test_stress_7_an_upload_to_a_shared_home_is_interrupted(make_fleet):
+def test_an_upload_to_a_shared_home_is_interrupted(make_fleet):
     fleet = make_fleet(2, shared_home=True)
     fleet.write_ssh_config("Host a*\n  HostName node01\nHost b*\n  HostName node02\n")
     hosts = ("-w", "a[1-25],b[1-25]", "--timeout", 60)

@@ -21,7 +21,7 @@ ours = {name: value for name, value in os.environ.items() if name.startswith("SM
 from sagemaker_training import environment
 toolkit = environment.Environment()
 config = {name: json.load(open(f"{toolkit.input_config_dir}/{name}")) for name in os.listdir(toolkit.input_config_dir)}
-with open(f"{toolkit.output_data_dir}/{os.environ['RANK']}", "w") as out:
+with open(f"{toolkit.output_data_dir}/{os.environ.get('RANK', toolkit.current_host)}", "w") as out:
     json.dump([[ours, sys.argv[1:]], [toolkit.to_env_vars(), toolkit.to_cmd_args()], config], out)
 """
 
@@ -54,7 +54,15 @@ def test_the_example_reads_two_channels_in_both_modes_and_leaves_its_model_on_s3
             "train2/x": "not ours",
         }
     )
-    script = ("--sagemaker", "--procs-per-host", "2", "--workdir", ROOT / "examples", *WITH_PYTHON)
+    script = (
+        "--sagemaker",
+        "--ignore=job.shared_pipe",
+        "--procs-per-host",
+        "2",
+        "--workdir",
+        ROOT / "examples",
+        *WITH_PYTHON,
+    )
     channels = ("--channel", "train=s3://lab/train", "--channel", "test=s3://lab/test/")
     rest = (
         "--hyperparameter",
@@ -70,7 +78,7 @@ def test_the_example_reads_two_channels_in_both_modes_and_leaves_its_model_on_s3
         ran = fleet.run("launch", *script, *channels, "--input-mode", mode, *rest)
         assert [host["ranks"] for host in ran.json["hosts"]] == [2, 2]
         assert float(re.search(r"epoch 3: accuracy ([\d.]+)", ran.err)[1]) > 0.95
-        assert any((fleet[0].home / ".clusterctl/data").iterdir()) == (mode == "File")
+        assert any(fleet[0].home.glob(".clusterctl/data/*")) == (mode == "File")
         assert (
             ran.json["output"] == f"s3://lab/jobs/{ran.json['job']}"
             and "sent by the hosts" in ran.err
@@ -99,6 +107,7 @@ def test_variables_and_arguments_equal_those_of_the_sagemaker_toolkit(make_fleet
         "--channel=val-2=data",
         "--input-mode=val-2=Pipe",
         "--output=out",
+        "--ignore=job.shared_pipe",
     ]
     mpi = ("--mpi", "--mpi-options", "-x A=b", "--procs-per-host=2", *WITH_PYTHON)
     for more, ranks in (((), 2), (mpi, 4)):
@@ -194,7 +203,10 @@ def test_hosts_sync_checkpoints_and_merge_their_results_with_the_laptop_gone(mak
     eventually(lambda: not fleet[0].processes("supervisor"), 90, "the job's end")
     names = [key.removeprefix(f"jobs/{job}/") for key in aws.stored("jobs/")]
     checkpoints = [f"checkpoints/{name}" for name in ("early0", "early1", "late0", "late1")]
-    assert names == [*checkpoints, "job.json", "output/model.tar.gz", "output/output.tar.gz"]
+    unlike = [name for name in names if name.endswith("/model/same")]
+    rest = [name for name in names if name not in unlike and "generations/manifests/" not in name]
+    assert len(unlike) == 2
+    assert rest == [*checkpoints, "job.json", "output/model.tar.gz", "output/output.tar.gz"]
     model = members(aws.download(f"jobs/{job}/output/model.tar.gz"))
     assert model == {"same": b"0\n", "-own0": b"0\n", "-own1": b"1\n"}
     assert fleet.run("clean", job, "--json").json["removed"] == [job]
@@ -204,7 +216,7 @@ def test_a_folder_gets_checkpoints_while_wait_runs_and_the_results_of_a_failed_j
     fleet = make_fleet(2)
     script = """echo $RANK >$SM_MODEL_DIR/$RANK; echo $RANK >$SAGEMAKER_BASE_DIR/checkpoints/$RANK
         until [ -e ~/go ]; do sleep 0.1; done; echo 'too few\nrows' >$SM_OUTPUT_DIR/failure; exit 3"""
-    started = fleet.launch(script, "--sagemaker", "--output", "out", "--detach")
+    started = fleet.launch(script, "--sagemaker", "--procs=2", "--output", "out", "--detach")
     assert "get its output: clusterctl wait" in started.err
     place = fleet.laptop.home / "out" / started.out.strip()
     waiting = fleet.start("wait")
@@ -218,7 +230,7 @@ def test_a_folder_gets_checkpoints_while_wait_runs_and_the_results_of_a_failed_j
         "echo >$CLUSTERCTL_MODEL_FOLDER/$RANK; sleep 100", "--output", "out", "--detach"
     )
     eventually(lambda: all(host.processes("sleep 100") for host in fleet.hosts))
-    fleet[1].kill(" keeper ", signal.SIGKILL)
+    fleet[1].kill(" runner ", signal.SIGKILL)
     assert "it lacks the files of node02" in fleet.run("wait", expect=1).err
     assert list(members(fleet.laptop.home / f"out/{lost.out.strip()}/output/model.tar.gz")) == ["0"]
     fleet.assert_nothing_left()

@@ -4,6 +4,7 @@ import json
 import re
 import tarfile
 
+from tests.support.attempts import cut_off
 from tests.support.aws import Aws
 from tests.support.containers import (
     BASE,
@@ -17,7 +18,9 @@ from tests.support.containers import (
     start_registry,
 )
 from tests.support.fleet import SUBNET, TINY, said_by_rank
+from tests.support.job_files import contents
 from tests.support.machine import UID
+from tests.support.paths import PREFIX
 from tests.support.waiting import eventually
 
 DOCKERFILE = """ARG FROM=wrong
@@ -35,6 +38,17 @@ def with_podman(fleet):
     return fleet
 
 
+def stored_logins(machine):
+    return machine.sudo(
+        "find /run /dev/shm /tmp /var/machine/root /home -name auth.json -o -name config.json"
+    )
+
+
+def build(fleet, name, *lines):
+    fleet.laptop.write("app/Dockerfile", "\n".join((f"FROM {BASE}", *lines)))
+    as_root(fleet, "image", "build", name, "app")
+
+
 def test_the_runtime_is_built_tested_pushed_and_trains_on_two_hosts(make_fleet):
     fleet = with_podman(make_fleet(2))
     start_registry(fleet.laptop)
@@ -46,7 +60,8 @@ def test_the_runtime_is_built_tested_pushed_and_trains_on_two_hosts(make_fleet):
     name = f"{REGISTRY}/lab/trainer:1"
     assert as_root(fleet, "image", "push", "trainer:1", name).out == name + "\n"
     ran = as_root(fleet, "train", *TINY, "--steps", "3", "--image", name, "--json")
-    assert f"pulling {name} on node[01-02]" in ran.err
+    assert f"pulling {name} on node01" in ran.err
+    assert re.search(f"pulling {name}@sha256:.* on node02", ran.err)
     assert "/opt/clusterctl/bin/clusterctl-trainer" in ran.err
     assert (ran.json["state"], ran.json["step"], len(ran.json["hosts"])) == ("succeeded", 3, 2)
     assert_no_container(fleet.laptop, *fleet.hosts)
@@ -58,9 +73,9 @@ def test_a_dockerfile_goes_straight_to_the_hosts_and_no_container_outlives_its_j
     fleet.laptop.write("password", "open-sesame\n")
     login = ("--registry-user", "ann", "--registry-password-file", "password")
     as_root(fleet, "image", "push", BASE, f"{REGISTRY}/base:1", *login)
-    fleet.laptop.sudo(f"podman logout --all; podman rmi {REGISTRY}/base:1")
+    fleet.laptop.sudo(f"podman rmi {REGISTRY}/base:1")
     fleet.laptop.write("app/Dockerfile", DOCKERFILE)
-    build = (
+    building = (
         "image",
         "build",
         "app:1",
@@ -68,8 +83,9 @@ def test_a_dockerfile_goes_straight_to_the_hosts_and_no_container_outlives_its_j
         f"--build-arg=FROM={REGISTRY}/base:1",
         "--build-arg=GREETING=hi",
     )
-    as_root(fleet, *build, expect=1)
-    as_root(fleet, *build, *login)
+    as_root(fleet, *building, expect=1)
+    as_root(fleet, *building, *login)
+    assert stored_logins(fleet.laptop) == ""
     fleet.laptop.write("data/a", "mounted\n")
     assert (
         "| mounted"
@@ -93,17 +109,17 @@ def test_a_dockerfile_goes_straight_to_the_hosts_and_no_container_outlives_its_j
         in as_root(fleet, *inside, "--", "python", expect=1).err
     )
     script = """sh hello.sh; echo $SM_CHANNEL_TRAIN $SM_MODEL_DIR; cat /opt/ml/input/data/train/a /opt/ml/input/data/live_0
-        touch /opt/ml/input/data/train/b 2>/dev/null || echo read-only; touch /opt/ml/model/$RANK"""
+        touch /opt/ml/input/data/train/b && echo its own; touch /opt/ml/model/$PET_NODE_RANK"""
     data = ("--channel=train=data", "--channel=live=data", "--input-mode=live=Pipe", "--output=out")
     ran = as_root(fleet, *inside, "--sagemaker", *data, "--", "sh", "-c", script)
-    lines = ["hi", "/opt/ml/input/data/train /opt/ml/model", "mounted", "mounted", "read-only"]
+    lines = ["hi", "/opt/ml/input/data/train /opt/ml/model", "mounted", "mounted", "its own"]
     assert said_by_rank(ran.out) == {0: lines, 1: lines}
     with tarfile.open(next(fleet.laptop.home.glob("out/*/output/model.tar.gz"))) as model:
         assert model.getnames() == ["0", "1"]
 
     for killed, state in (
         ("podman run", "failed"),
-        (" supervisor ", "lost"),
+        (" supervisor ", "failed"),
         ("", "stopped"),
     ):
         as_root(fleet, *inside, "--detach", "--", "sleep", "1000")
@@ -130,12 +146,7 @@ def test_ecr_gets_a_repository_and_hosts_pull_with_the_laptops_login(make_fleet)
     assert said_by_rank(as_root(fleet, "launch", "--image", name, "--", "id", "-u").out) == {
         0: ["0"]
     }
-    assert (
-        fleet[0].sudo(
-            "find /run /dev/shm /tmp /var/machine/root -name auth.json -o -name config.json"
-        )
-        == ""
-    )
+    assert stored_logins(fleet[0]) == stored_logins(fleet.laptop) == ""
 
 
 def test_dockers_own_client_takes_each_command_line_and_ranks_are_the_login_user(make_fleet):
@@ -147,8 +158,21 @@ def test_dockers_own_client_takes_each_command_line_and_ranks_are_the_login_user
     fleet.laptop.write("app/Dockerfile", DOCKERFILE)
     fleet.run("image", "build", "localhost/app:1", "app", f"--build-arg=FROM={BASE}")
     fleet.run("image", "push", "localhost/app:1", "--to-hosts")
+    start_registry(fleet.laptop, login=("ann", "open-sesame"))
+    fleet.laptop.write("password", "open-sesame\n")
+    settings = fleet.laptop.home / ".docker/config.json"
+    fleet.laptop.write(".docker/config.json", '{"credsStore": "spy"}')
+    fleet.laptop.install(
+        "docker-credential-spy", "[ $1 = store ] && touch ~/kept; [ $1 = list ] && echo {}"
+    )
+    login = ("--registry-user=ann", "--registry-password-file=password")
+    fleet.run("image", "push", BASE, "localhost:5001/base:1", *login)
+    assert stored_logins(fleet.laptop) == "/home/tester/.docker/config.json\n"
+    assert "ann" not in settings.read_text() and not (fleet.laptop.home / "kept").exists()
     host.write("scratch/a", "a\n")
-    script = "id -u; pwd; cat /in/a; touch ~/cache && ls ~; echo $TOKEN; stat -c %d /dev/shm; until [ -e /in/go ]; do sleep 0.1; done"
+    host.write(".clusterctl/ec2/key.pem", "private")
+    host.write_state("group", (host.state / "group").read_text() + "data:x:77:tester\n")
+    script = "id -u; pwd; cat /in/a; touch ~/cache && ls ~; echo $TOKEN; stat -c %d /dev/shm; id -G; touch result; echo $(ls /home/tester/.clusterctl); until [ -e /in/go ]; do sleep 0.1; done"
     flags = (
         "--image",
         "localhost/app:1",
@@ -167,9 +191,102 @@ def test_dockers_own_client_takes_each_command_line_and_ranks_are_the_login_user
     fleet.run("wait")
     shared_memory = host.sh("stat -c %d /dev/shm").strip()
     said = said_by_rank(fleet.run("tail", "--no-follow").out)
-    assert said == {0: [str(UID), "/srv", "a", "cache", "[TOKEN]", shared_memory]}
+    assert said == {
+        0: [str(UID), "/srv", "a", "cache", "[TOKEN]", shared_memory, f"{UID} 77", "jobs runtime"]
+    }
+    fleet.run("fetch", "-o", "got")
+    assert contents(fleet.laptop.home / "got") == {"files/result": "", "home/cache": ""}
     calls = host.sh(f"cat /var/tmp/docker-calls-{UID}")
     assert re.search(r"^run .*--ulimit=memlock=-1:-1 ", calls, re.M)
     assert_no_container(host)
-    eventually(lambda: not host.processes("warden"))
+    eventually(lambda: not host.processes("shim"))
     assert host.sh("ls /var/tmp") == f"docker-calls-{UID}\n"
+
+
+def test_all_hosts_run_what_a_tag_names_now_and_resume_keeps_to_it(make_fleet):
+    fleet = with_podman(make_fleet(2))
+    start_registry(fleet.laptop)
+    name = f"{REGISTRY}/app:latest"
+
+    def publish(version):
+        build(fleet, name, f"ENV VERSION={version}")
+        as_root(fleet, "image", "push", name)
+
+    def versions(*command):
+        return said_by_rank(as_root(fleet, *command, "--", "sh", "-c", "echo $VERSION").out)
+
+    launch = ("launch", "--image", name)
+    publish(1)
+    assert versions(*launch) == {0: ["1"], 1: ["1"]}
+    publish(2)
+    assert versions("resume") == {0: ["1"], 1: ["1"]}
+    assert versions(*launch) == {0: ["2"], 1: ["2"]}
+    publish(3)
+    assert versions("resume", "--image", name) == {0: ["3"], 1: ["3"]}
+
+    build(fleet, name, "ENV VERSION=unpublished")
+    as_root(fleet, "image", "push", name, "--to-hosts", "-w", "node01")
+    fleet[1].sudo(f"podman pull --quiet {name}")
+    assert "image.differs" in as_root(fleet, *launch, "--", "sh", expect=1).err
+    as_root(fleet, "image", "push", name, "--to-hosts")
+    assert versions(*launch) == {0: ["unpublished"], 1: ["unpublished"]}
+    build(fleet, name, "ENV VERSION=later")
+    as_root(fleet, "image", "push", name, "--to-hosts")
+    refusal = as_root(fleet, "resume", "--", "sh", expect=2).err
+    assert "no longer the image that the job ran in" in refusal
+
+
+def test_what_a_container_saves_is_kept_and_is_there_after_a_restart(make_fleet):
+    fleet = with_podman(make_fleet(2))
+    code = "RUN mkdir -p /app/empty /app/lib && echo 'echo code' >/app/lib/run.sh && echo old >/app/model"
+    script = """sh lib/run.sh; [ $CLUSTERCTL_ATTEMPT = 1 ] && cat empty/new model ~/notes && exit
+        [ $RANK = 0 ] || exec sleep 3000
+        echo new >empty/new; echo trained >model; echo noted >~/notes; echo big >~/.cache/download
+        mkdir /results; echo stray >/results/a; sleep 3; exit 1"""
+    for number, mounts in enumerate(((), ("--mount=/tmp:/app/data",))):
+        if number == 0:
+            build(fleet, "app:1", code, "WORKDIR /app")
+            as_root(fleet, "image", "push", "app:1", "--to-hosts")
+        ran = as_root(
+            fleet, "launch", "--image=app:1", *mounts, "--max-restarts=1", "--", "sh", "-c", script
+        )
+        after = {rank: lines[-4:] for rank, lines in said_by_rank(ran.out).items()}
+        assert after == dict.fromkeys((0, 1), ["code", "new", "trained", "noted"])
+        as_root(fleet, "fetch", "-o", f"got{number}")
+        assert contents(fleet.laptop.home / f"got{number}") == {
+            "files/empty/new": "new",
+            "files/model": "trained",
+            "home/notes": "noted",
+            "set-aside/node01/attempt-0/container/results/a": "stray",
+        }
+
+
+def test_a_container_that_is_cut_off_loses_its_ranks_before_a_spare_takes_over(make_fleet):
+    fleet = with_podman(make_fleet(3))
+    as_root(fleet, "image", "push", BASE, "--to-hosts")
+    script = """cat ~/saved && exit; [ $RANK = 1 ] || echo kept >~/saved; sleep 3000; true"""
+    flags = (f"--image={BASE}", "--procs=2", "--max-restarts=1", "--host-timeout=5", "--detach")
+    as_root(fleet, "launch", *flags, "--", "sh", "-c", script)
+    eventually(lambda: as_root(fleet, "status", "--json").json["files"]["safe_generation"])
+    assert fleet[0].sudo("pgrep -fx 'sleep 3000'")
+    cut_off(fleet[0])
+    status = as_root(fleet, "wait", "--json").json
+    assert status["setbacks"][0]["spares"] == {"node01": "node03"}
+    assert not fleet[0].sudo("pgrep -fx 'sleep 3000' || true")
+    assert said_by_rank(as_root(fleet, "tail").out) == {0: ["kept"], 1: ["kept"]}
+    eventually(lambda: not fleet[0].sudo("podman ps --quiet"), 60)
+    assert_no_container(*fleet.hosts)
+
+
+def test_shell_and_stacks_reach_into_the_container(make_fleet):
+    fleet = with_podman(make_fleet(1))
+    build(fleet, "app:1", "RUN mkdir /app && echo inside >/app/marker", "WORKDIR /app")
+    as_root(fleet, "image", "push", "app:1", "--to-hosts")
+    # The image has no Python, so it borrows one.
+    flags = ("--image=app:1", f"--mount={PREFIX}:{PREFIX}:ro", "--detach")
+    code = "import time\ndef load():\n    time.sleep(1000)\nload()"
+    as_root(fleet, "launch", *flags, "--", "sh", "-c", f"{PREFIX}/bin/python -c '{code}'; exit")
+    assert as_root(fleet, "shell", "--", "sh", "-c", "cat marker; echo $RANK").out == "inside\n0\n"
+    eventually(lambda: re.search(r"load +<string>:3 +asleep", as_root(fleet, "stacks").out))
+    as_root(fleet, "stop")
+    assert_no_container(*fleet.hosts)

@@ -1,4 +1,4 @@
-"""`push` and `pull`. "stress N" is in the shared stress.md."""
+"""`push` and `pull`."""
 
 import hashlib
 import os
@@ -181,7 +181,7 @@ def test_a_shared_filesystem_is_written_once(make_fleet):
     assert all(host["bytes_copied"] for host in push(fleet, "tree", "/var/tmp/own")["hosts"])
 
 
-def test_stress_9_a_hundred_megabytes_through_loss_and_rekeys(make_fleet):
+def test_a_hundred_megabytes_through_loss_and_rekeys(make_fleet):
     fleet = make_fleet(2)
     data = noise(100)
     fleet.laptop.write("big", data)
@@ -219,3 +219,25 @@ def test_pull_gives_each_host_a_folder_and_never_writes_through_a_link(make_flee
 
     fleet.run("pull", "-w", "node01", "tree/*r*", "some")
     assert sorted(os.listdir(fleet.laptop.home / "some/node01")) == ["near", "run", "zero"]
+
+
+def test_pull_brings_the_rest_past_a_file_that_is_unreadable_or_changing(make_fleet):
+    fleet = make_fleet(1)
+    fleet[0].sh("mkdir -p d/closed; echo 1 | tee d/a d/secret >d/z; chmod 0 d/secret d/closed")
+    fleet[0].sh("head -c 30000000 /dev/zero >d/restless")
+    changing = "while :; do date +%N | dd of=d/restless conv=notrunc status=none; done"
+    writer = fleet[0].start("sh", "-c", changing)
+    [host] = fleet.run("pull", "--json", "d", "got", expect=1).json["hosts"]
+    assert writer.poll() is None
+    assert sorted(os.listdir(fleet.laptop.home / "got/node01/d")) == ["a", "z"]
+    assert all(name in host["message"] for name in ("restless", "secret", "closed"))
+
+
+def test_a_push_that_could_not_hold_both_versions_of_a_file_is_refused_first(make_fleet):
+    fleet = make_fleet(1)
+    fleet[0].sudo("mkdir small; mount -t tmpfs -o size=30m,mode=777 small small")
+    for expect in (0, 1):
+        fleet.laptop.write("file", os.urandom(20 << 20))
+        result = fleet.run("push", "file", "small/file", expect=expect)
+    assert "the copy needs 20.0 MiB" in result.out + result.err
+    assert fleet[0].sh("ls -A small") == "file\n"

@@ -11,13 +11,13 @@ import termios
 
 import pytest
 
-from tests.support.fleet import ENDLESS, findings, troubles
+from tests.support.fleet import ENDLESS, findings, problems
 from tests.support.gpus import report_of
 from tests.support.waiting import eventually
 
 
 def named(hosts):
-    return {name: troubles(host) for name, host in hosts.items() if troubles(host)}
+    return {name: problems(host) for name, host in hosts.items() if problems(host)}
 
 
 def test_one_slow_link_among_sixteen_is_named_and_no_other(make_fleet):
@@ -56,7 +56,7 @@ def test_devices_and_all_reduce_through_the_trainer(make_fleet):
     # Between two ranks, bus bandwidth is what one direction of the link carries.
     assert pair["hosts"] == ["node01", "node02"] and 0.3 < pair["bytes_per_s"] / 50e6 < 1.1
     skipped = [one["message"] for one in gpus["findings"] if one["check"] == "deep.skipped"]
-    assert skipped[0].endswith("left alone: 0") and "with CUDA" in skipped[1]
+    assert skipped[0].endswith("were not measured: 0") and "with CUDA" in skipped[1]
     assert "bootstrap" in findings(bare)["deep.skipped"]["fix"]
     assert fleet.run("ps", "--json").json["jobs"] == []
     fleet.assert_nothing_left()

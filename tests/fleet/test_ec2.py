@@ -1,16 +1,18 @@
 """ec2 up, ls and down, through the real aws CLI."""
 
-import base64
+import json
+import re
 import signal
 import subprocess
 
 from tests.support.aws import NOTHING, Aws
-from tests.support.fleet import said_by_rank
+from tests.support.fleet import TINY, said_by_rank
 from tests.support.waiting import eventually
 
 AMI = "ami-785db401"
 OPEN = ("--ssh-from", "192.0.2.77/24")
 QUICKLY = ("--yes", "--wait", "0")
+ENDLESS = ("--ttl", "never")
 
 
 def fault(action, times=1, **effect):
@@ -40,8 +42,11 @@ for count in (1, 2):
     up = ("ec2", "up", "big", "--type", "g5.xlarge", "--count", "2", "--ami", AMI, *OPEN)
 
     assert "hosts exists, and is not the hostfile" in fleet.run(*up, expect=2).err
+    assert "--ttl 8h, or give --ttl never" in fleet.run(*up, "-f", "big", expect=2).err
+    up += ENDLESS
     unconfirmed = fleet.run(*up, "-f", "big", expect=2).err
     assert "2 g5.xlarge with 1 A10G each, on demand" in unconfirmed
+    assert re.search("price +not shown", unconfirmed)
     assert "open to 192.0.2.0/24" in unconfirmed and "add --yes" in unconfirmed
     assert aws.resources() == before
 
@@ -69,20 +74,26 @@ for count in (1, 2):
     assert not rules["-1"]["IpRanges"] and len(rules) == 2
     assert [pair["GroupId"] for pair in rules["-1"]["UserIdGroupPairs"]] == [group["GroupId"]]
 
-    repeated = fleet.run(*up, "-f", "big", "--ttl", "1h", *QUICKLY).err
-    assert "nothing is rented" in repeated and "--ttl does not apply to the 2 instances" in repeated
+    repeated = fleet.run(*up[:-2], "-f", "big", "--ttl", "1h", *QUICKLY).err
+    assert (
+        "no instance is provisioned" in repeated
+        and "--ttl does not apply to the 2 instances" in repeated
+    )
     assert aws.resources() == after
     listed = [line.split() for line in fleet.run("ec2", "ls").out.splitlines()]
     assert (
         listed[1][:5] == ["big", "us-east-1a", "g5.xlarge", "2", "running"] and "never" in listed[1]
     )
 
-    assert "did not answer" in fleet.run("ec2", "down", "big", "-f", "big", "--yes").err
+    down = ("ec2", "down", "big", "-f", "big", "--yes")
+    assert "did not answer" in fleet.run(*down, expect=1).err
+    assert aws.resources() == after
+    fleet.run(*down, "--discard")
     assert aws.resources() == before
     assert not key.exists() and not (fleet.laptop.home / "big").exists()
 
 
-def test_a_rented_fleet_runs_jobs_and_down_warns_of_them(make_fleet):
+def test_a_rented_fleet_runs_jobs_and_down_spares_them(make_fleet):
     fleet = make_fleet(2)
     aws = Aws(fleet, scripted=True)
     aws.rent_out_hosts(
@@ -121,23 +132,31 @@ def test_a_rented_fleet_runs_jobs_and_down_warns_of_them(make_fleet):
         "InstanceInitiatedShutdownBehavior": "terminate",
         "IamInstanceProfile.Name": "reader",
         "BlockDeviceMapping.1.Ebs.DeleteOnTermination": "true",
+        "BlockDeviceMapping.1.Ebs.Encrypted": "true",
+        "BlockDeviceMapping.1.Ebs.Throughput": "1000",
     }
     assert launch | wanted == launch
 
-    fleet[0].install("shutdown", 'echo "$@"')
-    script = fleet[0].write("user-data", base64.b64decode(launch["UserData"]), 0o755)
-    for boot in (script, "/var/lib/cloud/scripts/per-boot/clusterctl-ttl"):
-        assert fleet[0].sudo(boot) in ("-P +120\n", "-P +119\n")
+    timer = (fleet[0].state / "timer").read_text()
+    assert 7000 < int(re.search(r"--on-active=(\d+) .* systemctl poweroff", timer)[1]) <= 7200
+    assert re.search(r"price +\$[\d.]+ an hour at present, or \$\d+ until its end", said)
 
+    at_risk = ("--ignore", "job.fleet_ends")
     ran = fleet.launch(
-        "echo $MASTER_ADDR >$CLUSTERCTL_JOB_FOLDER/result; hostname", "--transport", "ssh"
+        "echo $MASTER_ADDR >$CLUSTERCTL_JOB_FOLDER/result; hostname", "--transport", "ssh", *at_risk
     )
     assert "named by address= in the hostfile" in ran.err
     assert sorted(said_by_rank(ran.out).values()) == [["node01"], ["node02"]]
     assert (fleet.laptop.home / ".ssh/known_hosts").read_text().startswith("i-")
-    running = fleet.launch("sleep 100", "--detach").out.strip()
-    warned = fleet.run("ec2", "down", "lab", "--yes").err
-    assert f"job {running} is still running" in warned and "were never fetched" in warned
+    assert "new host key" not in said + child.stderr.read() + ran.err
+    in_log_dir = fleet.run("train", *TINY, "--steps", 1, "--log-dir", "runs", "--json").json["job"]
+    running = fleet.launch("sleep 100", "--detach", *at_risk).out.strip()
+    warned = fleet.run("ec2", "down", "lab", "--yes", expect=1).err
+    assert "may be billing" in warned and not aws.requests("TerminateInstances")
+    fleet.run("ec2", "down", "lab", "--yes", "--discard")
+    aws.script()
+    assert f"job {running} is still running" in warned and warned.count("were never fetched") == 2
+    assert f"job {in_log_dir} has results" in warned
     assert aws.resources() == NOTHING
     assert aws.requests("DeletePlacementGroup")[0]["GroupName"] == "clusterctl-lab"
 
@@ -166,6 +185,7 @@ def test_many_efa_devices_get_elastic_addresses_which_a_shortage_gives_back(make
     aws.script(faults=[fault("AssociateAddress", code="InvalidInstanceID.NotFound")])
     (instance,) = fleet.run(*up, "--json").json["instances"]
     assert aws.resources()["addresses"] == [instance["public_address"]]
+    assert instance["ends"] == "2099-01-02T11:00:00Z"
     assert instance["zone"] == "us-east-1c" and not aws.requests("CreatePlacementGroup")
     launch = aws.requests("RunInstances")[-1]
     devices = [("0", "1", "efa-only"), *((str(card), "0", "efa-only") for card in range(1, 32))]
@@ -176,6 +196,14 @@ def test_many_efa_devices_get_elastic_addresses_which_a_shortage_gives_back(make
         launch["CapacityReservationSpecification.CapacityReservationTarget.CapacityReservationId"]
         == "cr-1"
     )
+    crowded = fleet.run(*up, "--count", "6", expect=2).err
+    assert "so 5 more, and 1 of the 5" in crowded
+
+    aws.cli("ec2", "terminate-instances", "--instance-ids", instance["id"])
+    aws.boto("""
+for one in ec2.describe_addresses()['Addresses']:
+    if one.get('AssociationId'): ec2.disassociate_address(AssociationId=one['AssociationId'])""")
+    assert "still pays for 1 Elastic IP" in fleet.run("ec2", "ls").err
     fleet.run("ec2", "down", "big", "--yes")
     assert aws.resources() == NOTHING
 
@@ -198,6 +226,7 @@ result = ec2.create_subnet(VpcId=vpc, CidrBlock='10.9.1.0/24', AvailabilityZone=
         subnet,
         "-f",
         "inner",
+        *ENDLESS,
         *QUICKLY,
     )
     aws.script(faults=[fault("RunInstances", delay=60)])
@@ -222,3 +251,65 @@ result = ec2.create_subnet(VpcId=vpc, CidrBlock='10.9.1.0/24', AvailabilityZone=
     assert first == repeated and first["NetworkInterface.1.AssociatePublicIpAddress"] == "false"
     assert aws.resources()["instances"] == sorted(one["id"] for one in rented) and len(rented) == 2
     assert (fleet.laptop.home / "inner").read_text().count("ubuntu@10.9.1.") == 2
+
+
+def test_a_repeat_rents_what_the_fleet_has_and_adds_no_public_address(make_fleet):
+    fleet = make_fleet(0)
+    aws = Aws(fleet, scripted=True)
+    aws.cli("iam", "create-instance-profile", "--instance-profile-name", "reader")
+    up = ("ec2", "up", "inner", "-f", "inner", *QUICKLY)
+    terms = ("--type=p4d.24xlarge", "--private", "--spot", "--max-price=9", "--disk=333")
+    fleet.run(*up, *terms, "--instance-profile=reader", "--ttl=3h")
+    fleet.run(*up, "--ssh-from", "10.1.2.3")
+    fleet.run(*up, "--count=2")
+    first, second = aws.requests("RunInstances")
+    tokens = {first["ClientToken"], second["ClientToken"]}
+    assert {name for name in first | second if first.get(name) != second.get(name)} == {
+        name for name in first if first[name] in tokens
+    }
+    assert not aws.requests("AllocateAddress")
+    for flag in ("--no-efa", "--instance-profile=writer", "--placement-group=other"):
+        assert "fleet inner has" in fleet.run(*up, "--count=3", flag, expect=2).err
+
+
+def test_a_fleet_is_found_where_it_was_made_and_only_its_owner_changes_it(make_fleet):
+    fleet = make_fleet(0)
+    aws = Aws(fleet, scripted=True)
+    up = ("ec2", "up", "far", "-f", "far", "--type=c5.large", "--count=2", *OPEN, *QUICKLY)
+    offer = fleet.run(*up, "--ttl=10h", "--region=us-west-2").err
+    assert "$5.00 an hour, or $50 until its end" in offer
+    asked = {one["Field"]: one["Value"] for one in aws.requests("GetProducts")[0]["Filters"]}
+    assert (asked["regionCode"], asked["instanceType"]) == ("us-west-2", "c5.large")
+    (listed,) = fleet.run("ec2", "ls", "--json").json["fleets"]
+    assert (listed["region"], len(listed["instances"])) == ("us-west-2", 2)
+
+    down = ("ec2", "down", "far", "--yes", "--discard")
+    assert "one was made in us-west-2" in fleet.run(*down, "--region=eu-west-1", expect=1).err
+    stranger = {"AWS_ACCESS_KEY_ID": "other", "AWS_SECRET_ACCESS_KEY": "other"}
+    assert "account 999999999999 has no" in fleet.run(*down, env=stranger, expect=1).err
+    assert "another account" in fleet.run("ec2", "ls", env=stranger, expect=1).err
+    assert "--all-regions" in fleet.run("ec2", "down", "fra", "--yes", expect=1).err
+
+    (record,) = (fleet.laptop.home / ".clusterctl/ec2").glob("*.fleet")
+    assert json.loads(record.read_text())["format"] == 1
+    fleet.laptop.sudo("hostname renamed")
+    fleet.run(*down, "--dry-run")
+    record.unlink()
+    for command in (up, (*down, "-f", "far")):
+        assert "belongs to tester@laptop" in fleet.run(*command, expect=2).err
+    assert "is gone" in fleet.run(*down, "-f", "far", "--owner=tester@laptop").err
+    assert "has no fleet far" in fleet.run(*down, "--region=us-west-2").err
+
+
+def test_up_fails_for_a_host_that_is_not_the_instance_or_will_not_end(make_fleet):
+    fleet = make_fleet(1)
+    aws = Aws(fleet, scripted=True)
+    aws.rent_out_hosts(has_cloud_init=False)
+    up = ("ec2", "up", "lab", "--type=c5.large", "--ttl=1h", "-l", "tester", "--yes", *OPEN)
+    untimed = fleet.run(*up, expect=1).err
+    assert "will not end by itself" in untimed and "may be billing" in untimed
+
+    (fleet.laptop.home / ".ssh/known_hosts").unlink()
+    fleet[0].change_host_key()
+    assert "host key has changed" in fleet.run(*up, "--wait=1", expect=1).err
+    assert "publickey" not in fleet[0].sshd_log()

@@ -99,6 +99,7 @@ def test_environments_that_do_not_activate(make_fleet):
 
 def test_a_missing_trainer_warns_in_check_and_in_a_plan_but_stops_train(make_fleet):
     fleet = make_fleet(2)
+    fleet[1].remove_runtime()
     fleet[1].hide(BIN)
     assert [host["status"] for host in fleet.check().values()] == ["ok", "warn"]
     assert ("node02", "trainer.missing") in [
@@ -109,13 +110,14 @@ def test_a_missing_trainer_warns_in_check_and_in_a_plan_but_stops_train(make_fle
     )
 
 
-def test_field_8_another_prefix_that_only_interactive_shells_have_on_path(make_fleet):
+def test_another_prefix_that_only_interactive_shells_have_on_path(make_fleet):
     fleet = make_fleet(2)
     other = fleet[1]
     # Open MPI's programs move, and so the first host's paths to them are wrong there.
     other.sh(
         f"mkdir -p mpi/bin; cp {PREFIX}/bin/mpirun {PREFIX}/bin/prte* {TRAINER} mpi/bin; ln -s {PREFIX}/lib mpi"
     )
+    other.remove_runtime()
     other.hide(BIN)
     other.hide(PREFIX / "bin/prted")
     other.hide(PREFIX / "bin/mpirun")
@@ -124,8 +126,9 @@ def test_field_8_another_prefix_that_only_interactive_shells_have_on_path(make_f
     fleet.run("train", *ONE_STEP)
 
 
-def test_stress_13_a_missing_prted_names_the_host_and_the_fix(make_fleet):
+def test_a_missing_prted_names_the_host_and_the_fix(make_fleet):
     fleet = make_fleet(8)
+    fleet[5].remove_runtime()
     fleet[5].hide(PREFIX / "bin/prted")
     error = fleet.run("train", *ONE_STEP, expect=1).err
     assert "node06: prted" in error and "fix: reinstall Open MPI" in error
@@ -143,7 +146,7 @@ def test_another_version_of_open_mpi_fails_its_host(make_fleet):
     fleet.run("train", *program, "-x", "node01")
 
 
-def test_field_14_ranks_are_not_pinned_and_get_their_share_of_threads(make_fleet):
+def test_ranks_are_not_pinned_and_get_their_share_of_threads(make_fleet):
     fleet = make_fleet(1)
     cpus = fleet[0].sh("grep Cpus_allowed_list /proc/self/status")
     cores = fleet.plan("--procs", 1)["hosts"][0]["threads"]

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from tests.support.fleet import troubles
-from tests.support.gpus import report_of
+from tests.support.fleet import problems, said_by_rank
+from tests.support.gpus import eight_v100s, report_of
 from tests.support.paths import DATA
 
 H100 = "nvidia-smi/aicr-8xh100.xml"
@@ -67,12 +67,12 @@ def test_too_few_gpus_says_where_the_rest_went(make_fleet):
     assert "node03" not in [host["name"] for host in fleet.plan("--gpus", 56)["hosts"]]
 
 
-def test_stress_8_a_hanging_nvidia_smi_fails_its_host_and_keeps_the_other_facts(make_fleet):
+def test_a_hanging_nvidia_smi_fails_its_host_and_keeps_the_other_facts(make_fleet):
     fleet = gpu_fleet(make_fleet, 3, report_of(2))
     fleet[1].install("nvidia-smi", "trap '' TERM; sleep 1000")
     hosts = fleet.check("--timeout", 5, expect=1)
     assert [host["status"] for host in hosts.values()] == ["ok", "fail", "ok"]
-    assert troubles(hosts["node02"]) == {"fail gpu.hung"}
+    assert problems(hosts["node02"]) == {"fail gpu.hung"}
     assert hosts["node02"]["cpus"] > 0 and hosts["node02"]["mpi_version"].startswith("5.")
     assert "eth0" in [interface["name"] for interface in hosts["node02"]["interfaces"]]
     fleet.assert_nothing_left()
@@ -104,8 +104,8 @@ def test_a_running_job_holds_its_gpus_until_it_ends(make_fleet):
     assert fleet.plan()["hosts"][0]["gpus"] == [0, 1, 2]
     assert fleet.status(second)["state"] == "running"
     fleet.run("stop", second)
-    assert "rank 2 | 2 of GPU-0,GPU-1,GPU-2" in fleet.run("tail", first).out
-    assert "rank 0 | 0 of GPU-3" in fleet.run("tail", second).out
+    assert "rank 2 | 2 of 0,1,2" in fleet.run("tail", first).out
+    assert "rank 0 | 0 of 3" in fleet.run("tail", second).out
 
 
 def test_of_two_jobs_that_race_for_a_gpu_one_runs(make_fleet):
@@ -114,3 +114,48 @@ def test_of_two_jobs_that_race_for_a_gpu_one_runs(make_fleet):
     racers = [fleet.start("train", "--detach", *program) for _ in range(2)]
     assert sorted(racer.wait(60) for racer in racers) == [0, 1]
     assert len(fleet[0].processes("sleep 1000")) == 1
+
+
+def test_eight_hosts_of_v100s_on_driver_535_get_a_whole_plan(make_fleet):
+    fleet = gpu_fleet(make_fleet, 8, eight_v100s())
+    plan = fleet.plan("--gpus", 64)
+    assert (plan["ranks"], plan["batch_size"], plan["device"]) == (64, 256, "cuda")
+    assert [host["gpus"] for host in plan["hosts"]] == [list(range(8))] * 8
+    assert plan["env"]["CUDA_VISIBLE_DEVICES"] == "0,1,2,3,4,5,6,7"
+    assert plan["env"]["CUDA_DEVICE_ORDER"] == "PCI_BUS_ID"
+
+
+def test_a_login_that_limits_the_gpus_limits_the_plan(make_fleet):
+    fleet = gpu_fleet(make_fleet, 1, report_of(8))
+    fleet[0].write(".bashrc", "export CUDA_VISIBLE_DEVICES=5,6\n")
+    shown = fleet.launch("echo $CUDA_VISIBLE_DEVICES $CUDA_DEVICE_ORDER")
+    assert said_by_rank(shown.out) == {0: ["5,6 PCI_BUS_ID"], 1: ["5,6 PCI_BUS_ID"]}
+    refusal = fleet.launch("true", "--gpu-ids", 0, expect=1).err
+    assert "GPU 0 left out by the host's CUDA_VISIBLE_DEVICES=5,6" in refusal
+    fleet[0].write("env.sh", "export CUDA_VISIBLE_DEVICES=GPU-3\n")
+    assert fleet.plan("--env", "~/env.sh")["hosts"][0]["gpus"] == [3]
+
+
+def test_gpus_cannot_be_chosen_behind_the_plan(make_fleet):
+    fleet = gpu_fleet(make_fleet, 1, report_of(8))
+    fleet.laptop.write("job.env", "CUDA_VISIBLE_DEVICES=7\n")
+    for flags in (
+        ("--setenv", "CUDA_VISIBLE_DEVICES=7"),
+        ("--setenv", "CUDA_VISIBLE_DEVICES=7", "--procs", 1),
+        ("--setenv", "CUDA_VISIBLE_DEVICES"),
+        ("--setenv", "CUDA_DEVICE_ORDER=FASTEST_FIRST"),
+        ("--env-file", "job.env"),
+    ):
+        refusal = fleet.launch("touch ran", *flags, expect=2, env={"CUDA_VISIBLE_DEVICES": "7"})
+        assert "--gpu-ids" in refusal.err
+    assert not (fleet[0].home / "ran").exists()
+    fleet.launch("true", "--procs", 1, "--setenv", "CUDA_VISIBLE_DEVICES=")
+
+
+def test_a_restart_follows_its_gpu_when_the_loss_of_another_renumbers_it(make_fleet):
+    fleet = gpu_fleet(make_fleet, 1, report_of(3))
+    fleet[0].write("fewer.xml", re.sub("<gpu .*?</gpu>", "", report_of(3), count=1))
+    script = """echo $CUDA_VISIBLE_DEVICES >>seen
+        [ $CLUSTERCTL_ATTEMPT = 1 ] || { cp fewer.xml nvidia-smi.xml; exit 1; }"""
+    fleet.launch(script, "--gpu-ids", 2, "--max-restarts", 1)
+    assert (fleet[0].home / "seen").read_text().split() == ["2", "1"]

@@ -1,4 +1,4 @@
-"""`check` on hosts with planted faults. "field N" is in the shared field-failures.md."""
+"""`check` on hosts with planted faults."""
 
 import re
 import sys
@@ -6,7 +6,7 @@ import xml.etree.ElementTree as ElementTree
 
 import pytest
 
-from tests.support.fleet import TINY, findings, troubles
+from tests.support.fleet import TINY, findings, problems
 from tests.support.gpus import report_of
 from tests.support.paths import DATA
 from tests.support.system import install_for_root, make_throwaway
@@ -36,7 +36,7 @@ def test_every_capture_gives_its_findings_and_no_other(make_fleet):
     found = {}
     for capture in sorted(DATA.glob("nvidia-smi*/*.xml")):
         fleet[0].replay_gpus(str(capture.relative_to(DATA)))
-        found[capture.stem] = troubles(fleet.check(expect=None)["node01"])
+        found[capture.stem] = problems(fleet.check(expect=None)["node01"])
     assert {name: kinds for name, kinds in found.items() if kinds} == expected
 
     # The one capture of a power brake is text, so its values are put in another H100's report.
@@ -73,7 +73,7 @@ def test_every_kernel_log_gives_its_findings(make_fleet):
     found = {}
     for log in DATA.glob("kernel/*"):
         fleet[0].install("dmesg", f"cat {fleet[0].write('log', log.read_bytes())}")
-        found[log.name.split(".")[0]] = troubles(fleet.check(expect=None)["node01"])
+        found[log.name.split(".")[0]] = problems(fleet.check(expect=None)["node01"])
     assert found == expected
 
 
@@ -85,7 +85,7 @@ def replay_infiniband(host, tree):
     )
 
 
-def test_infiniband_trees_and_field_16_a_low_memlock_limit(make_fleet):
+def test_infiniband_trees_and_a_low_memlock_limit(make_fleet):
     fleet = make_fleet(3)
     for host, tree in zip(fleet.hosts, ("sysfs-h100", "sysfs-h100", "sysfs-procfs"), strict=True):
         replay_infiniband(host, tree)
@@ -103,16 +103,17 @@ def test_infiniband_trees_and_field_16_a_low_memlock_limit(make_fleet):
     flapping = "mlx5_1/1 has gone down 255 times, and the limit is 5"
     assert [of_ports(host) for host in hosts.values()] == [
         [flapping],
-        [flapping, "mlx5_4/1 is DOWN", "mlx5_5/1 runs at 100 Gb/s, and its like at 400"],
+        [flapping, "mlx5_4/1 is DOWN", "mlx5_5/1 runs at 100 Gb/s, and similar ports at 400"],
         [],
     ]
     assert "may lock 64" in findings(hosts["node01"])["rdma.memlock"]["message"]
     assert hosts["node01"]["readings"]["rdma_gbps"] == "3400"
-    assert "network.fallback" in {one["check"] for one in fleet.plan("--gpus", 2)["findings"]}
+    refusal = fleet.run("train", "--synthetic", "--gpus", 2, "--dry-run", expect=1).err
+    assert "cannot open /dev/infiniband/uverbs0 [network.fallback]" in refusal
     assert "network.fallback" not in {one["check"] for one in fleet.plan("--gpus", 1)["findings"]}
 
 
-def test_field_19_a_fabric_that_is_not_up_and_nvlinks_that_are_down(make_fleet):
+def test_a_fabric_that_is_not_up_and_nvlinks_that_are_down(make_fleet):
     fleet = make_fleet(3)
     report = shared("nvidia-smi/nvidia-h100.xml")
     report = report[report.index("<nvidia_smi_log") :]
@@ -123,13 +124,13 @@ def test_field_19_a_fabric_that_is_not_up_and_nvlinks_that_are_down(make_fleet):
     log = fleet[0].write("fabric.log", shared("nvlink/fabricmanager.log"))
     fleet[0].sudo(f"install -D -m 644 {log} /var/log/fabricmanager.log")
     hosts = fleet.check(expect=1)
-    assert [troubles(host) for host in hosts.values()] == [
+    assert [problems(host) for host in hosts.values()] == [
         {"warn gpu.fabric_log"}, {"fail gpu.fabric"}, {"fail gpu.nvlink", "warn peers.nvlinks"},
     ]  # fmt: skip
     assert "nvidia-fabricmanager" in findings(hosts["node02"])["gpu.fabric"]["fix"]
 
 
-def test_field_15_small_shared_memory_a_hung_mount_and_a_low_file_limit(make_fleet):
+def test_small_shared_memory_a_hung_mount_and_a_low_file_limit(make_fleet):
     fleet = make_fleet(4)
     fleet[1].sudo(
         "mount -t tmpfs -o size=64m shm /dev/shm; mount -t tmpfs -o nr_inodes=1 full /var/tmp"
@@ -145,7 +146,7 @@ def test_field_15_small_shared_memory_a_hung_mount_and_a_low_file_limit(make_fle
     hosts = fleet.check()
     if "/var/data" not in fleet[2].sh("cat /proc/mounts"):
         pytest.skip("FUSE is not available")
-    assert [troubles(host) for host in hosts.values()] == [
+    assert [problems(host) for host in hosts.values()] == [
         set(), {"warn disk.shared_memory", "warn disk.inodes"}, {"warn disk.hung_mount"}, {"warn host.open_files"},
     ]  # fmt: skip
     assert "--shm-size" in findings(hosts["node02"])["disk.shared_memory"]["fix"]
@@ -161,10 +162,10 @@ DENY_PROCESS_VM_READV = """if True:
     os.execv(sys.argv[1], sys.argv[1:])"""
 
 
-def test_field_17_single_copy_is_turned_off_where_it_is_denied(make_fleet):
+def test_single_copy_is_turned_off_where_it_is_denied(make_fleet):
     fleet = make_fleet(2)
     fleet[0].start_sshd(wrapper=(sys.executable, "-c", DENY_PROCESS_VM_READV))
-    assert [troubles(host) for host in fleet.check().values()] == [{"warn mpi.single_copy"}, set()]
+    assert [problems(host) for host in fleet.check().values()] == [{"warn mpi.single_copy"}, set()]
     flags = ("-w", "node01", "--procs", 2)
     assert fleet.plan(*flags)["env"]["OMPI_MCA_smsc"] == "^cma"
     assert "errno" not in fleet.run("train", *flags, *TINY, "--steps", 2).out
@@ -180,7 +181,7 @@ def test_sudo_reads_what_the_user_may_not(make_fleet):
     assert findings(fleet.check()["node01"])["gpu.xid"]["severity"] == "skipped"
     hosts = fleet.check("--sudo", expect=1)
     assert findings(hosts["node01"])["gpu.xid"]["message"].startswith("GPU 0: Xid 79")
-    assert troubles(hosts["node02"]) == {"warn sudo"}
+    assert problems(hosts["node02"]) == {"warn sudo"}
 
 
 def test_the_users_own_rules_and_the_healthy_hosts(make_fleet):

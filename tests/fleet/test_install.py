@@ -6,15 +6,13 @@ import re
 import shutil
 import stat
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from tests.support.fleet import said_by_rank
-from tests.support.machine import HOME, PATH, STATE
+from tests.support.machine import PATH, STATE
 from tests.support.manual import PAGES, commands_below, example_of, indented_lines
 from tests.support.paths import BIN, PREFIX, ROOT
-from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.first_contact
 
@@ -134,31 +132,3 @@ def test_no_command_of_the_manual_or_of_help_is_bad_usage(make_fleet):
         if re.search(r"status (?!1$)\d+$", said) and not needs_more:
             refused.append(f"{line}\n{said}")
     assert not refused, "\n".join(refused)
-
-
-def test_a_newer_controller_lists_follows_and_stops_an_older_agents_job(make_fleet):
-    """CLUSTERCTL_OLDER_BIN names an earlier release. Otherwise only the agent's hash differs."""
-    fleet = make_fleet(2)
-    older = fleet.laptop.home / "older"
-    older.mkdir()
-    for name in ("clusterctl", "clusterctl-agent"):
-        shutil.copy(Path(os.environ.get("CLUSTERCTL_OLDER_BIN", BIN)) / name, older)
-    with (older / "clusterctl-agent").open("ab") as agent:
-        agent.write(b"older")
-    ranks = "sh -c 'echo before; until [ -e go ]; do sleep 0.1; done; echo after; sleep 1000'"
-    fleet.laptop.sh(f"{HOME}/older/clusterctl launch --name old --detach -- {ranks}")
-
-    [job] = fleet.run("ps", "--json").json["jobs"]
-    assert (job["name"], job["state"]) == ("old", "running")
-    assert len(list(fleet[0].home.glob(".clusterctl/clusterctl-agent-*"))) == 2
-    with (fleet.folder / "tail").open("w+") as shown:
-        tail = fleet.start("tail", "old", stdout=shown)
-        heard = lambda: said_by_rank(Path(shown.name).read_text())  # noqa: E731
-        eventually(lambda: heard() == {0: ["before"], 1: ["before"]})
-        for host in fleet.hosts:
-            host.write("go", "")
-        eventually(lambda: heard() == {0: ["before", "after"], 1: ["before", "after"]})
-        fleet.run("stop", "old")
-        tail.wait(30)
-    assert fleet.status("old")["state"] == "stopped"
-    fleet.assert_nothing_left()

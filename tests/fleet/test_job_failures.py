@@ -1,4 +1,4 @@
-"""A job's life when ranks, keepers, hosts and links fail. "stress N" is in the shared stress.md."""
+"""A job's life when ranks, runners, hosts and links fail."""
 
 import os
 import signal
@@ -22,7 +22,7 @@ def failure(fleet, state="failed"):
     return status["cause"]
 
 
-def test_stress_15_a_rank_that_segfaults_in_mid_training_is_the_one_named(make_fleet):
+def test_a_rank_that_segfaults_in_mid_training_is_the_one_named(make_fleet):
     fleet = make_fleet(8)
     # Each round takes seconds with eight real trainers, so all twenty are for those who ask.
     for _ in range(int(os.environ.get("CLUSTERCTL_STRESS_ROUNDS", "2"))):
@@ -59,9 +59,9 @@ def test_a_ranks_own_error_and_fix_reach_the_user(make_fleet):
 
 
 @pytest.mark.parametrize(
-    "victim, words", [("keeper", "keeper was killed"), ("prted", "prted was killed")]
+    "victim, words", [("runner", "runner was killed"), ("prted", "prted was killed")]
 )
-def test_a_killed_keeper_or_daemon_fails_the_job_and_names_its_host(make_fleet, victim, words):
+def test_a_killed_runner_or_daemon_fails_the_job_and_names_its_host(make_fleet, victim, words):
     fleet = make_fleet(3)
     fleet.run("train", *ENDLESS, "--detach")
     fleet.await_step(1)
@@ -71,11 +71,12 @@ def test_a_killed_keeper_or_daemon_fails_the_job_and_names_its_host(make_fleet, 
     eventually(lambda: not any(host.processes() for host in fleet.hosts))
 
 
-def test_without_its_supervisor_a_job_is_lost_and_its_ranks_end(make_fleet):
+def test_without_its_supervisor_a_job_fails_and_its_ranks_end(make_fleet):
     fleet = make_fleet(2)
     start_sleepers(fleet)
     fleet[0].kill(" supervisor ")
-    assert failure(fleet, "lost")["host"] == "node01"
+    cause = failure(fleet)
+    assert cause["host"] == "node01" and "supervisor was killed" in cause["message"]
     fleet.assert_nothing_left()
 
 
@@ -89,7 +90,7 @@ def test_a_job_whose_processes_all_vanished_is_lost(make_fleet):
 
 def test_a_short_partition_is_survived_and_a_long_one_ends_both_sides(make_fleet):
     fleet = make_fleet(2)
-    fleet.run("train", *ENDLESS, "--detach")
+    fleet.run("train", *ENDLESS, "--host-timeout", 3, "--detach")
     fleet.await_step(1)
     fleet[1].firewall(f"ip saddr != {SUBNET}.254 drop")
     time.sleep(5)
@@ -101,6 +102,7 @@ def test_a_short_partition_is_survived_and_a_long_one_ends_both_sides(make_fleet
     fleet[1].firewall(f"ip saddr != {SUBNET}.254 drop")
     cause = failure(fleet)
     assert cause["host"] == "node02" and "silent" in cause["message"]
+    assert not fleet[1].ranks()
     fleet.assert_nothing_left()
 
 
@@ -110,7 +112,11 @@ def test_stop_ends_stubborn_descendants_and_spares_the_next_job(make_fleet):
     stubborn = "trap '' TERM; (setsid sleep 2000 &); echo armed; exec sleep 2000"
     fleet.run("train", *fleet.use_program(stubborn), "--detach")
     eventually(lambda: all(len(host.processes("sleep 2000")) == 2 for host in fleet.hosts))
-    assert fleet.run("stop", "--json").json["state"] == "stopped"
+    patient = fleet.start("stop")
+    time.sleep(11)
+    assert all(len(host.processes("sleep 2000")) >= 1 for host in fleet.hosts)
+    assert fleet.run("stop", "--grace=0", "--json", timeout=60).json["state"] == "stopped"
+    assert patient.wait(30) == 0
     assert not any(host.processes("sleep 2000") for host in fleet.hosts)
     assert fleet.status(neighbour)["state"] == "running"
     assert all(host.processes("sleep 1000") for host in fleet.hosts)
@@ -167,7 +173,7 @@ def test_a_dead_host_in_the_hostfile_hinders_only_jobs_that_need_it(make_fleet):
     fleet[2].firewall("drop")
     status = fleet.run("status", "--timeout", 600, timeout=60)
     assert "running" in status.out and "node03" in status.err
-    fleet.run("stop", "--timeout", 600, timeout=60)
+    fleet.run("stop", fleet.status("-x", "node03")["job"], "--timeout", 600, timeout=60)
     assert "-x node03" in fleet.run("train", "--synthetic", "--timeout", 2, expect=1).err
     assert (
         "no job is called nightly" in fleet.run("status", "nightly", "-x", "node03", expect=2).err

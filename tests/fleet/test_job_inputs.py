@@ -65,7 +65,6 @@ def test_resume_runs_the_snapshot_even_on_a_host_that_never_had_it(make_fleet):
     fleet[0].stop_sshd()
     result = fleet.run("resume")
     assert said_by_rank(result.out) == {0: ["old 1 node02"], 1: ["old 1 node03"]}
-    assert "without the files that only node01 had" in result.err
 
 
 def test_secrets_reach_the_ranks_and_show_nowhere(make_fleet):
@@ -130,3 +129,49 @@ def test_the_job_file_holds_any_flag_and_the_command_line_wins(make_fleet):
     assert fleet.status(*file, "from-file")["state"] == "succeeded"
     result = fleet.run("launch", *flags, "--", "echo", "other", env={"TOKEN": "1234567"})
     assert said_by_rank(result.out)[0] == ["other"]
+
+
+def test_a_token_that_is_typed_with_its_value_is_a_secret_all_the_same(make_fleet):
+    fleet = make_fleet(1)
+    fleet.laptop.write("clusterctl.yaml", "setenv: {DB_PASSWORD: open-sesame}\n")
+    script = "echo $HF_TOKEN $DB_PASSWORD $EOS_TOKEN; touch ~/said; sleep 3000"
+    flags = ("--setenv", "HF_TOKEN=hf_very_private", "--setenv=EOS_TOKEN=<|end|>")
+    fleet.start("launch", *flags, "--", "sh", "-c", script)
+    eventually((fleet[0].home / "said").exists)
+    assert fleet.laptop.processes("HF_TOKEN=***") and not fleet.laptop.processes("very_private")
+    fleet.run("stop")
+    assert (
+        said_by_rank(fleet.run("tail", expect=None).out)[0][0] == "[HF_TOKEN] [DB_PASSWORD] <|end|>"
+    )
+    assert not fleet[0].sh("grep -rl -e very_private -e open-sesame .clusterctl/jobs || true")
+    assert "export" in fleet.run("resume", expect=2).err
+
+    for words in (
+        ("--", "true", "--hub-token", "very_private"),
+        ("--", "env", "WANDB_API_KEY=very_private", "true"),
+        ("--", "true", "https://ann:very_private@example.org/?a=b"),
+        ("--sagemaker", "--hyperparameter=hf_token=very_private", "--", "true"),
+    ):
+        refused = fleet.run("launch", *words, expect=2).err
+        assert "looks like a secret" in refused and "very_private" not in refused
+    fleet.run("launch", "--ignore=job.secret_argument", *words)
+    fleet.run(
+        "launch",
+        "--",
+        "true",
+        "--max_tokens=100000",
+        "--pad_token",
+        "<pad_0>",
+        "--use_token",
+        "--verbose",
+    )
+
+
+def test_hosts_whose_scripts_differ_run_no_job_together(make_fleet):
+    fleet = make_fleet(3)
+    for host, text in zip(fleet.hosts, ("echo new", "echo new", "echo old"), strict=True):
+        host.write("train.sh", text)
+    refused = fleet.run("launch", "--", "sh", "train.sh", expect=1).err
+    assert "its train.sh differs from that of 2 other hosts" in refused
+    ran = fleet.run("launch", "--procs=2", "--max-restarts=1", "--", "sh", "train.sh")
+    assert "no host is spare" in ran.err

@@ -1,4 +1,4 @@
-"""`launch`: the user's own program, with and without MPI. "row N" is in field-failures.md."""
+"""`launch`: the user's own program, with and without MPI."""
 
 import os
 import pty
@@ -96,9 +96,9 @@ def test_unequal_hosts_named_gpus_and_one_process_a_host(make_fleet):
     def seen(*flags):
         return [lines[0] for lines in said_by_rank(fleet.launch(show, *flags).out).values()]
 
-    assert seen() == [f"{n}/4 {n}/3 0 GPU-0,GPU-1,GPU-2" for n in range(3)] + ["3/4 0/1 1 GPU-0"]
-    assert seen("--gpu-ids", "0", "--gpu-ids", "node01:2") == ["0/2 0/1 0 GPU-2", "1/2 0/1 1 GPU-0"]
-    assert seen("--per-node") == ["0/2 0/1 0 GPU-0,GPU-1,GPU-2", "1/2 0/1 1 GPU-0"]
+    assert seen() == [f"{n}/4 {n}/3 0 0,1,2" for n in range(3)] + ["3/4 0/1 1 0"]
+    assert seen("--gpu-ids", "0", "--gpu-ids", "node01:2") == ["0/2 0/1 0 2", "1/2 0/1 1 0"]
+    assert seen("--per-node") == ["0/2 0/1 0 0,1,2", "1/2 0/1 1 0"]
     assert "node02: no GPU 2" in fleet.launch(show, "--gpu-ids", "2", expect=1).err
     assert "not one of the hosts" in fleet.launch(show, "--gpu-ids", "nod1:0", expect=2).err
 
@@ -114,7 +114,7 @@ def test_a_missing_program_or_script_is_named_before_any_rank_starts(make_fleet)
     assert not any((host.home / "ran").exists() for host in fleet.hosts)
 
 
-def test_stress_6_a_chatty_noexec_home_with_spaces(make_fleet):
+def test_a_chatty_noexec_home_with_spaces(make_fleet):
     fleet = make_fleet(2)
     for host in fleet.hosts:
         host.write("my home/.bashrc", "echo hello; printf 'no line end'\n")
@@ -128,7 +128,7 @@ def test_stress_6_a_chatty_noexec_home_with_spaces(make_fleet):
     assert said_by_rank(result.out) == {0: ["ran"], 1: ["ran"]}
 
 
-def test_stress_2_and_10_and_row_13_each_rank_runs_once_on_large_fleets(make_fleet):
+def test_each_rank_runs_once_on_large_fleets(make_fleet):
     require_open_mpi_4()
     fleet = make_fleet(250)
     for hosts, flags in [
@@ -144,7 +144,7 @@ def test_stress_2_and_10_and_row_13_each_rank_runs_once_on_large_fleets(make_fle
     assert sorted(said.splitlines()) == sorted(f"{h.name}: {n}" for n, h in enumerate(fleet.hosts))
 
 
-def test_stress_14_a_job_whose_controller_is_killed_runs_whole_or_not_at_all(make_fleet):
+def test_a_job_whose_controller_is_killed_runs_whole_or_not_at_all(make_fleet):
     fleet = make_fleet(4)
     fleet.check()
     script = "echo $RANK >> ran-$NAME"
@@ -153,14 +153,14 @@ def test_stress_14_a_job_whose_controller_is_killed_runs_whole_or_not_at_all(mak
         flags = ("--setenv", f"NAME={name}", "--name", name)
         return fleet.start("launch", *flags, "--", "sh", "-c", script, stderr=subprocess.PIPE)
 
-    # Between the supervisor and the last keeper: that host's agent is frozen once the plan is shown.
+    # Between the first runner and the last: that host's agent is frozen once the plan is shown.
     child = launch("halfway")
     while not child.stderr.readline().startswith(b"threads"):
         pass
     frozen = fleet[3].processes(" serve")
     for pid in frozen:
         os.kill(pid, signal.SIGSTOP)
-    eventually(lambda: fleet[0].processes("supervisor") or child.poll() is not None)
+    eventually(lambda: fleet[0].processes(" runner ") or child.poll() is not None)
     child.kill()
     for pid in fleet[3].processes(" serve"):
         os.kill(pid, signal.SIGKILL)
@@ -182,7 +182,7 @@ def test_stress_14_a_job_whose_controller_is_killed_runs_whole_or_not_at_all(mak
     fleet.assert_nothing_left()
 
 
-def test_row_9_two_versions_of_open_mpi_are_refused(make_fleet):
+def test_two_versions_of_open_mpi_are_refused(make_fleet):
     require_open_mpi_4()
     fleet = make_fleet(3)
     for host, prefix in zip(fleet.hosts, [PREFIX, OPEN_MPI_4, PREFIX], strict=True):
@@ -192,7 +192,7 @@ def test_row_9_two_versions_of_open_mpi_are_refused(make_fleet):
     assert not (fleet[0].home / "ran").exists()
 
 
-def test_row_10_a_program_of_another_mpi_is_refused(make_fleet, tmp_path):
+def test_a_program_of_another_mpi_is_refused(make_fleet, tmp_path):
     mpich = next(Path("/usr/lib").glob("*/libmpich.so.12"), None)
     if not mpich:
         pytest.skip("libmpich12 is not installed")
@@ -210,7 +210,7 @@ def test_row_10_a_program_of_another_mpi_is_refused(make_fleet, tmp_path):
     assert "uses Open MPI 4.1.6, but" in error
 
 
-def test_row_11_an_environment_that_only_interactive_shells_activate(make_fleet):
+def test_an_environment_that_only_interactive_shells_activate(make_fleet):
     fleet = make_fleet(2)
     for host in fleet.hosts:
         host.install("tool", "echo system")
@@ -225,32 +225,25 @@ def test_row_11_an_environment_that_only_interactive_shells_activate(make_fleet)
     assert said_by_rank(result.out) == {0: ["mine"], 1: ["mine"]}
 
 
-def test_row_20_logind_is_told_to_linger_or_the_job_is_refused(make_fleet):
+def test_a_job_is_refused_only_where_logind_would_kill_it_and_lingering_is_denied(make_fleet):
+    """tests/vm has the same with the real logind, and the job that leaves its session."""
     fleet = make_fleet(2)
     host = fleet[1]
     host.start_sshd(f"SetEnv XDG_SESSION_ID=7 PATH={HOME}/bin:/usr/bin:/bin")
+    host.install("pkcheck", "exit 1")
 
-    def logind(settings, on_enable):
-        host.install(
-            "loginctl",
-            f"""case $2 in
-              show-session) printf '%s\\n' {settings} ;;
-              show-user) [ -e ~/lingers ] && echo Linger=yes || echo Linger=no ;;
-              enable-linger) {on_enable} ;;
-            esac""",
-        )
+    def logind(settings):
+        host.install("loginctl", f"[ $1 != show-session ] || printf '%s\\n' {settings}")
 
-    logind("KillUserProcesses=yes RemoveIPC=no", "exit 1")
-    assert "KillExcludeUsers" in fleet.launch("touch ran", expect=1).err
-    logind("KillUserProcesses=no RemoveIPC=yes", "echo Access denied >&2; exit 1")
+    logind("KillUserProcesses=yes")
     assert "sudo loginctl enable-linger tester" in fleet.launch("touch ran", expect=1).err
     assert not (fleet[0].home / "ran").exists()
-    logind("KillUserProcesses=yes KillExcludeUsers=tester RemoveIPC=yes", "touch ~/lingers")
-    assert "enable-linger on node02" in fleet.launch("true").err
-    assert "linger" not in fleet.launch("true").err
+    for harmless in ("RemoveIPC=yes", "KillUserProcesses=yes KillExcludeUsers=tester"):
+        logind(harmless)
+        assert "linger" not in fleet.launch("true").err
 
 
-def test_row_21_closing_the_terminal_leaves_the_job_running(make_fleet):
+def test_closing_the_terminal_leaves_the_job_running(make_fleet):
     fleet = make_fleet(2)
     terminal, far_end = pty.openpty()
     script = "echo waiting; until [ -e go ]; do sleep 0.1; done"
@@ -266,3 +259,13 @@ def test_row_21_closing_the_terminal_leaves_the_job_running(make_fleet):
     for host in fleet.hosts:
         host.write("go", "")
     assert fleet.run("wait", "--json").json["state"] == "succeeded"
+
+
+def test_ranks_start_in_the_home_where_the_callers_folder_cannot_be_entered(make_fleet):
+    fleet = make_fleet(1)
+    fleet.laptop.sh("mkdir project")
+    fleet[0].sudo("mkdir -m 700 project")
+    output = fleet.laptop.sh(
+        "cd project; clusterctl launch -f ../hosts -- pwd", env=fleet.environment
+    )
+    assert said_by_rank(output) == {0: ["/home/tester"]}

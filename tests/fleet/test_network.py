@@ -1,4 +1,4 @@
-"""Choosing and proving the interface. "field N" is a row of the shared field-failures.md."""
+"""Choosing and proving the interface."""
 
 import pytest
 
@@ -43,7 +43,7 @@ def split_into_two_subnets(fleet):
     fleet.write_ssh_config("Host node02\n  HostName 10.88.0.2\n")
 
 
-def test_field_1_and_3_stress_11_the_real_network_is_found_under_any_name(make_fleet):
+def test_the_real_network_is_found_under_any_name(make_fleet):
     fleet = make_fleet(8)
     for host in fleet.hosts:
         host.add_isolated_interface("docker0", "172.17.0.1/16")
@@ -60,7 +60,7 @@ def test_field_1_and_3_stress_11_the_real_network_is_found_under_any_name(make_f
     assert bytes_sent(fleet[1], "eth0") + bytes_sent(fleet[1], "docker0") < 1e5
 
 
-def test_field_2_a_name_that_resolves_to_loopback_is_never_used(make_fleet):
+def test_a_name_that_resolves_to_loopback_is_never_used(make_fleet):
     fleet = make_fleet(2)
     for host in fleet.hosts:
         host.add_name("127.0.1.1", host.name)
@@ -72,7 +72,7 @@ def test_field_2_a_name_that_resolves_to_loopback_is_never_used(make_fleet):
 @pytest.mark.parametrize(
     "verdict, symptom", [("reject with tcp reset", "refused"), ("drop", "no answer")]
 )
-def test_field_4_stress_12_a_firewall_is_named_before_any_rank_starts(make_fleet, verdict, symptom):
+def test_a_firewall_is_named_before_any_rank_starts(make_fleet, verdict, symptom):
     fleet = make_fleet(8)
     fleet[4].block_high_ports(verdict)
     error = refusal(fleet)
@@ -86,7 +86,7 @@ def test_one_blocked_pair_among_the_later_hosts_is_found(make_fleet):
     assert "from node04" in (error := refusal(fleet)) and "to node02" in error
 
 
-def test_field_5_a_small_mtu_between_the_hosts(make_fleet):
+def test_a_small_mtu_between_the_hosts(make_fleet):
     fleet = make_fleet(2)
     for host in fleet.hosts:
         host.sudo("ip link set eth0 mtu 9000")
@@ -95,7 +95,7 @@ def test_field_5_a_small_mtu_between_the_hosts(make_fleet):
     assert "large ones are lost (the MTUs are 9000 and 9000)" in refusal(fleet)
 
 
-def test_field_5_unequal_mtus_are_a_finding(make_fleet):
+def test_unequal_mtus_are_a_finding(make_fleet):
     fleet = make_fleet(3)
     fleet[2].sudo("ip link set eth0 mtu 1400")
     hosts = fleet.check()
@@ -109,7 +109,7 @@ def test_hosts_in_two_routed_subnets(make_fleet):
     assert "through routers" in fleet.run("train", *ONE_STEP).err
 
 
-def test_field_6_nat_between_the_hosts(make_fleet):
+def test_nat_between_the_hosts(make_fleet):
     fleet = make_fleet(2)
     split_into_two_subnets(fleet)
     nft(fleet.laptop, "nat", "nat hook postrouting priority 100", "ip saddr 10.88.0.2 masquerade")
@@ -117,7 +117,7 @@ def test_field_6_nat_between_the_hosts(make_fleet):
     assert "from node02" in error and f"NAT changes the source address to {SUBNET}.254" in error
 
 
-def test_field_7_fixed_ports_are_not_needed(make_fleet):
+def test_fixed_ports_are_not_needed(make_fleet):
     fleet = make_fleet(2)
     fleet[0].start_sshd("Port 22", "Port 29400", "Port 29500", "Port 1024")
     jobs = [fleet.start("train", *ONE_STEP) for _ in range(2)]

@@ -7,6 +7,9 @@ from tests.support.paths import ROOT
 from tests.support.waiting import eventually
 
 GPU = ("0x10de", "0x2330", "0x030200")
+V100 = ("0x10de", "0x1db1", "0x030200")
+B200 = ("0x10de", "0x2901", "0x030200")
+CONNECTX = ("0x15b3", "0x1021", "0x020700")
 NVSWITCH = ("0x10de", "0x22a3", "0x068000")
 EFA = ("0x1d0f", "0xefa1", "0x020000")
 
@@ -83,6 +86,35 @@ def test_a_password_and_a_secret_step_are_never_shown(make_fleet):
     shown = result.out + result.err + fleet[0].sh("cat ps")
     assert "is secret" in shown and "s3cret" not in shown and system.PASSWORD not in shown
 
+    fleet.laptop.write(
+        "open.yaml",
+        """
+        - {copy: {content: "{{ token }}", dest: token}}
+        - {command: "echo {{ db_password }}; false", always: yes}
+        """,
+    )
+    flags = ("--var-file=vars.yaml", "--var=db_password=my-s3cret", "--diff")
+    result = fleet.run("bootstrap", "open.yaml", *flags, expect=1)
+    shown = result.out + result.err
+    assert "+[token]" in shown and "[db_password]" in shown and "s3cret" not in shown
+
+
+def test_the_container_toolkit_restarts_no_docker_that_has_containers(make_fleet):
+    fleet = make_fleet(1)
+    system.make_throwaway(fleet[0])
+    system.pretend_systemd(fleet[0])
+    system.install_for_root(fleet[0], "dockerd", "")
+    system.install_for_root(fleet[0], "docker", "echo 0123456789ab")
+    steps = fleet.run("bootstrap", "--show", "container-toolkit").out
+    start, end = (steps.index(f"  - name: {name}") for name in ("tools to add", "no container"))
+    fleet.laptop.write(
+        "toolkit.yaml", steps[:start] + steps[end : steps.index("  - name: Docker's")]
+    )
+    assert "would stop Docker's containers" in fleet.run("bootstrap", "toolkit.yaml", expect=1).err
+    fleet.run("bootstrap", "toolkit.yaml", "--var=stop_containers=true")
+    system.install_for_root(fleet[0], "docker", "")
+    fleet.run("bootstrap", "toolkit.yaml")
+
 
 def test_every_built_in_playbook_passes_a_dry_run(make_fleet):
     system.require_tools("rpm")
@@ -117,3 +149,38 @@ def test_every_built_in_playbook_passes_a_dry_run(make_fleet):
         assert words in summaries(ubuntu)
     assert "kernel-devel-" in summaries(rocky) and "pinning" not in summaries(rocky)
     assert set(states(plain)) == set(states(plays["efa"][2])) == {"skipped"}
+
+
+def test_the_driver_playbook_fits_each_gpu_system_and_branch(make_fleet):
+    fleet = make_fleet(3)
+    for host in fleet.hosts:
+        system.make_throwaway(host)
+        system.pretend_systemd(host)
+    system.pretend_system(fleet[0], "ubuntu", "22.04", like="debian")
+    system.pretend_pci(fleet[0], V100, NVSWITCH)
+    for host, name, version in ((fleet[1], "rhel", "9.4"), (fleet[2], "amzn", "2023")):
+        system.add_dnf_repository(host, "unused")
+        system.pretend_system(host, name, version, like="fedora")
+    system.pretend_pci(fleet[1], B200, CONNECTX)
+    fleet[1].sudo("cd /sys/bus/pci/devices/*1:00.0; umask 77; printf 'V0\\0SMDL=SW_MNG' >vpd")
+    system.pretend_pci(fleet[2], GPU, CONNECTX, EFA)
+
+    def installs(*flags, expect=0):
+        result = fleet.run(
+            "bootstrap", "nvidia-driver", "--dry-run", "--json", *flags, expect=expect
+        )
+        return [
+            " ".join(f"{one['name']}: {one['summary']};" for one in host["steps"] if one["summary"])
+            for host in result.json["hosts"]
+        ]
+
+    v100, b200, amazon = installs()
+    assert "install cuda-drivers;" in v100 and "install nvidia-fabricmanager;" in v100
+    assert "nvlsm" not in v100 + amazon and "fabricmanager" not in amazon
+    for words in ("EPEL", "nvidia-open;", "nvlsm, infiniband-diags", "start nvidia-fabricmanager"):
+        assert words in b200
+    assert "-modules-extra-common-" in amazon and "cuda-cudart-devel-12-9" in amazon
+    v100, b200, _ = installs("--var", "branch=570")
+    assert "install nvidia-fabricmanager-570;" in v100 and "install nvidia-fabric-manager;" in b200
+    assert "cannot drive" in installs("--var", "open_modules=true", expect=1)[0]
+    assert "last branch" in installs("--var", "branch=590", expect=1)[0]

@@ -1,10 +1,10 @@
-"""--max-restarts, spares and --on-change. "stress N" is in the shared stress.md."""
+"""--max-restarts, spares and --on-change."""
 
 import os
 import signal
-import subprocess
 import time
 
+from tests.support.attempts import QUICKLY, await_attempt
 from tests.support.fleet import RESNET, SUBNET, said_by_rank
 from tests.support.gpus import report_of
 from tests.support.waiting import eventually
@@ -12,23 +12,15 @@ from tests.support.waiting import eventually
 FOREVER = "echo up $CLUSTERCTL_ATTEMPT $(hostname); exec sleep 1000"
 
 
-def await_attempt(fleet, attempt):
-    def running():
-        status = fleet.status()
-        return status["restarts"] == attempt and status["state"] == "running" and status
-
-    return eventually(running, 90, f"attempt {attempt}")
-
-
-def test_a_trainer_that_loses_a_rank_a_keeper_and_a_host_ends_with_the_same_bits(make_fleet):
+def test_a_trainer_that_loses_a_rank_a_runner_and_a_host_ends_with_the_same_bits(make_fleet):
     fleet = make_fleet(4)
     job = ("train", "--procs", 2, *RESNET, "--batch-size", 2, "--lr", 0.001, "--steps", 44)
     job += ("--display-every", 1, "--checkpoint-every", 5, "--clear-log")
     fleet.run(*job, "--save-weights", "calm")
-    fleet.run(*job, "--save-weights", "disturbed", "--max-restarts", 3, "--detach")
+    fleet.run(*job, "--save-weights", "disturbed", "--max-restarts", 3, *QUICKLY, "--detach")
     faults = [
         lambda: os.kill(fleet[0].ranks()[0], signal.SIGSEGV),
-        lambda: fleet[1].kill(" keeper "),
+        lambda: fleet[1].kill(" runner "),
         lambda: fleet[2].power_off(),
     ]
     for attempt, fault in enumerate(faults):
@@ -61,7 +53,7 @@ def test_the_job_folder_lasts_the_logs_go_on_and_each_change_is_told(make_fleet)
     assert told == ["running ", crash, "running ", crash, "running ", "succeeded "]
 
     status = fleet.launch(script, "--max-restarts", 1, "--json", expect=1).json
-    assert (status["restarts"], status["gave_up"]) == (1, "--max-restarts 1 is used up")
+    assert (status["restarts"], status["gave_up"]) == (1, "--max-restarts 1 has been reached")
     fleet.assert_nothing_left()
 
 
@@ -87,7 +79,7 @@ def test_the_recheck_replaces_a_sick_host_and_passes_over_a_busy_spare(make_flee
     taken = [gpu["taken"] is not None for gpu in fleet.check("-w", "node04")["node04"]["gpus"]]
     assert taken == [True, False]
 
-    fleet[3].kill(" keeper ")
+    fleet[3].kill(" runner ")
     status = fleet.run("wait", "ours", "--json", expect=1).json
     assert status["cause"]["host"] == "node04" and "no spare is left" in status["gave_up"]
 
@@ -95,43 +87,43 @@ def test_the_recheck_replaces_a_sick_host_and_passes_over_a_busy_spare(make_flee
 def test_stop_ends_a_job_that_would_restart_and_its_spares(make_fleet):
     fleet = make_fleet(3)
     fleet.launch(FOREVER, "--procs", 2, "--max-restarts", 5, "--detach")
-    assert fleet[2].processes(" keeper ")
+    assert fleet[2].processes(" runner ")
     status = fleet.run("stop", "--json").json
     assert (status["state"], status["restarts"]) == ("stopped", 0)
     fleet.assert_nothing_left()
 
 
-def test_stress_16_a_killed_keeper_leaves_not_even_its_ranks_children(make_fleet):
+def test_a_killed_runner_leaves_not_even_its_ranks_children(make_fleet):
     fleet = make_fleet(2)
     fleet.launch("(setsid sleep 3000 &); sleep 3000; true", "--detach")
     eventually(lambda: len(fleet[1].processes("sleep 3000")) == 3)
-    fleet[1].kill(" keeper ")
+    fleet[1].kill(" runner ")
     assert fleet.run("wait", "--json", expect=1).json["cause"]["host"] == "node02"
     fleet.assert_nothing_left()
 
 
-def test_stress_18_an_old_attempt_that_comes_back_changes_nothing(make_fleet):
+def test_an_old_attempt_that_comes_back_changes_nothing(make_fleet):
     fleet = make_fleet(3, shared_home=True)
     script = 'while :; do echo $CLUSTERCTL_ATTEMPT >> "$CLUSTERCTL_JOB_FOLDER/by"; sleep 0.2; done'
     notify = ("--on-change", "echo $CLUSTERCTL_STATE $(hostname) >> told")
-    job = fleet.launch(script, "--procs", 2, "--max-restarts", 2, *notify, "--detach").out.strip()
-    tail = fleet.start("tail", "-x", "node01", stdout=subprocess.DEVNULL)
+    flags = ("--procs", 2, "--max-restarts", 2, *QUICKLY, *notify, "--detach")
+    job = fleet.launch(script, *flags).out.strip()
     fleet[0].firewall("drop")
-    assert fleet.run("wait", "--json", "--timeout", 2, expect=1).json["state"] == "lost"
-    assert tail.wait(60) == 0
-    fleet.run("resume", "--timeout", 2, "--detach")
+    eventually(lambda: fleet.status("-x", "node01")["restarts"] == 1, 60)
     fleet[0].open_firewall()
-    eventually(lambda: not fleet[0].processes(), 45)
+    await_attempt(fleet, 1)
+    eventually(lambda: (fleet[0].home / ".clusterctl/jobs" / job / "later-attempt.json").exists())
 
     status = fleet.status()
     assert (status["state"], status["restarts"]) == ("running", 1)
-    assert [host["name"] for host in status["hosts"]] == ["node02", "node03"]
+    assert [host["name"] for host in status["hosts"]] == ["node03", "node02"]
     writers = (fleet[0].home / ".clusterctl/jobs" / job / "files/by").read_text().split()
     assert writers == sorted(writers) and writers[-1] == "1"
-    assert "lost node02" in (fleet[0].home / "told").read_text()
+    told = (fleet[0].home / "told").read_text().splitlines()
+    assert told == ["running node01", "restarting node03", "running node03"]
 
 
-def test_stress_17_a_ten_second_partition_restarts_nothing(make_fleet):
+def test_a_ten_second_partition_restarts_nothing(make_fleet):
     fleet = make_fleet(3)
     script = "i=0; while :; do echo $((i += 1)); sleep 0.2; done"
     fleet.launch(script, "--procs", 2, "--max-restarts", 1, "--hang-timeout", 5, "--detach")

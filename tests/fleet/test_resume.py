@@ -65,7 +65,7 @@ def test_a_job_stopped_and_resumed_ends_with_the_same_bits(make_fleet):
     lines = [json.loads(line) for line in (stopped / "metrics.jsonl").read_text().splitlines()]
     assert [line["step"] for line in lines if line["loss"] is not None] == list(range(1, 31))
     assert sorted(path.name for path in (stopped / "logs").iterdir()) == ["attempt-0", "attempt-1"]
-    assert "is not of job" in fleet.run("fetch", "alone", "-o", stopped.name, expect=2).err
+    assert "does not belong to job" in fleet.run("fetch", "alone", "-o", stopped.name, expect=2).err
 
 
 def test_a_spare_takes_the_first_hosts_place_and_the_newest_valid_copy_serves(make_fleet):
@@ -82,13 +82,14 @@ def test_a_spare_takes_the_first_hosts_place_and_the_newest_valid_copy_serves(ma
 
     fleet[0].stop_sshd()
     os.truncate(generations(fleet[1])[step] / "weights.safetensors", 1000)
-    result = fleet.run("fetch", "--json")
+    result = fleet.run("fetch", "--json", expect=1)
+    assert result.json["missing"] == ["logs/attempt-0/rank-0.log"]
     assert "node02" in result.err and "checksum is wrong" in result.err
     assert {"host": "node03", "step": step}.items() <= result.json["files"][0].items()
 
     resumed = fleet.run("resume")
     assert "1 on node[02-05]" in resumed.err
-    assert re.search(r"node02 .* is passed over: its checksum is wrong", resumed.out)
+    assert re.search(r"node02 .* is skipped: its checksum is wrong", resumed.out)
     assert f"resuming from the checkpoint of step {step}\n" in resumed.out
     fleet[0].start_sshd()
     assert fleet.status()["state"] == "succeeded", "the first host's older attempt was believed"
@@ -105,6 +106,7 @@ def test_resume_after_a_crash_and_never_from_further_back_without_being_told(mak
     os.kill(fleet[0].ranks()[1], signal.SIGKILL)
     assert fleet.run("wait", "--json", expect=1).json["cause"]["rank"] == 1
 
+    fleet[0].remove_runtime()
     fleet[0].hide(fleet.trainer)
     assert "cannot run it" in fleet.run("resume", expect=1).err
     fleet[0].sudo(f"umount {fleet.trainer}")
@@ -157,3 +159,28 @@ def test_stop_gives_ranks_the_grace_that_is_asked_for(make_fleet):
         eventually(lambda: "armed" in fleet.run("tail", "--no-follow").out)
         fleet.run("stop", "--grace", grace, "-w", "node02")
         assert ("saved" in fleet.run("tail").out) == saved
+
+
+def test_a_log_dir_is_refused_while_a_job_on_overlapping_hosts_uses_it(make_fleet):
+    fleet = make_fleet(3)
+    job = ("train", *QUICK, *REPORT, "--log-dir", "runs", "--steps", 1_000_000)
+    fleet.run(*job, "-w", "node[01-02]", "--checkpoint-every", 2, "--detach")
+    eventually(lambda: list(fleet[1].home.glob("runs/checkpoints/*/step-*[0-9]")), 120)
+    [copy] = fleet[1].home.glob("runs/checkpoints/run-*")
+    refusal = fleet.run(*job, "-w", "node[02-03]", "--clear-log", expect=1).err
+    assert "another job is writing checkpoints" in refusal
+    assert list(fleet[1].home.glob("runs/checkpoints/run-*")) == [copy]
+
+
+def test_a_log_dir_is_refused_for_data_with_other_classes(make_fleet, tmp_path):
+    fleet = make_fleet(1)
+    data = fleet[0].copy_in(write_colours(tmp_path / "data"))
+    job = ("train", "--data", data, "--model", "squeezenet1_1", "--image-size", 24)
+    job += ("--batch-size", 2, "--lr", 0.001, "--log-dir", "runs")
+    fleet.run(*job, "--steps", 2)
+    [classes] = fleet[0].home.glob("runs/checkpoints/*/classes.txt")
+    before = classes.read_text()
+    for folder in list((fleet[0].state / "data").glob(f"*/{before.split()[0]}")):
+        folder.rename(folder.with_name("other"))
+    assert "classes with other names" in fleet.run(*job, "--steps", 4, expect=1).err
+    assert classes.read_text() == before

@@ -1,4 +1,4 @@
-"""`run`, and sudo. "field N" is in the shared field-failures.md."""
+"""`run`, and sudo."""
 
 import signal
 import subprocess
@@ -83,7 +83,7 @@ def test_an_interruption_ends_every_remote_process(make_fleet, ending):
         run.send_signal(ending)
     errors = run.communicate(timeout=60)[1].decode()
     if limit:
-        assert run.returncode == 1 and "timed out  node[01-02]: it was ended after 3 s" in errors
+        assert run.returncode == 1 and "timed out  node[01-02]: it was stopped after 3 s" in errors
     elif ending == signal.SIGINT:
         assert run.returncode == 130 and "interrupted  node[01-02]" in errors
     fleet.assert_nothing_left()
@@ -92,7 +92,7 @@ def test_an_interruption_ends_every_remote_process(make_fleet, ending):
 def test_what_was_put_in_the_background_stays_and_a_cut_host_is_given_up(make_fleet):
     fleet = make_fleet(2)
     fleet.run("run", "-w", "node01", "--", "nohup sleep 987 &")
-    assert fleet[0].processes("sleep 987")
+    eventually(lambda: fleet[0].processes("sleep 987"))
 
     run = fleet.start("run", "--", "echo up; sleep 1; echo on", stdout=subprocess.PIPE)
     assert run.communicate(timeout=60)[0].count(b": on") == 2
@@ -102,10 +102,10 @@ def test_what_was_put_in_the_background_stays_and_a_cut_host_is_given_up(make_fl
     assert [b"up" in run.stdout.readline() for _ in fleet.hosts] == [True, True]
     fleet[1].firewall("drop")
     out, errors = run.communicate(timeout=60)
-    assert out == b"node01: on\n" and b"unreachable  node02: it fell silent" in errors
+    assert out == b"node01: on\n" and b"unreachable  node02: it sent nothing for" in errors
 
 
-def test_field_30_thousands_of_short_commands_never_stall(make_fleet):
+def test_thousands_of_short_commands_never_stall(make_fleet):
     fleet = make_fleet(4)
     fleet.write_ssh_config("".join(f"Host n{n}-*\n  HostName node0{n}\n" for n in range(1, 5)))
     fleet.run("run", "--", "true")
@@ -155,3 +155,31 @@ def test_sudo_where_root_may_not_enter_the_home(make_fleet):
         'exec /usr/bin/sudo "$@"',
     )
     assert fleet.run("run", "--sudo", "--", "id -un").out == "node01: root\n"
+
+
+def test_root_runs_only_its_own_copy_of_an_agent_that_is_as_it_was_sent(make_fleet):
+    fleet = make_fleet(1)
+    host = fleet[0]
+    make_throwaway(host)
+    (agent,) = host.home.glob(".clusterctl/clusterctl-agent-*")
+    sent = agent.read_bytes()
+    assert sent[16] == 3, "the agent is not position-independent"
+    agent.unlink()
+    host.write(f".clusterctl/{agent.name}", "#!/bin/sh\ntouch ~/tampered\n", 0o700)
+    owner = "stat -Lc '%U %a' /proc/$PPID/exe $(dirname $(readlink /proc/$PPID/exe))"
+    assert fleet.run("run", "--sudo", "--", owner).out == 2 * "node01: root 700\n"
+    assert agent.read_bytes() == sent and not (host.home / "tampered").exists()
+    eventually(lambda: not host.sudo("find /run -name 'clusterctl-root*'"))
+
+    agent.unlink()
+    host.write(f".clusterctl/{agent.name}", "#!/bin/sh\ntouch ~/tampered\n", 0o700)
+    fleet.laptop.write("root.yaml", "steps:\n- {command: id, always: true, sudo: true}\n")
+    fleet.run("bootstrap", "root.yaml")
+    assert agent.read_bytes() == sent and not (host.home / "tampered").exists()
+
+    # Between the login's check and root's.
+    host.install(
+        "sudo",
+        'for word; do case $word in /proc/*) echo >>$word;; esac; done; exec /usr/bin/sudo "$@"',
+    )
+    assert "not the one that was sent" in fleet.run("run", "--sudo", "--", "true", expect=1).err

@@ -1,13 +1,14 @@
 """`bootstrap` without a playbook, on hosts that have nothing of ours."""
 
 import json
+import re
 import shutil
 import subprocess
 
 import pytest
 
 from tests.support.fleet import ENDLESS, TINY, findings
-from tests.support.gpus import report_of
+from tests.support.gpus import eight_v100s, report_of
 from tests.support.machine import HOME
 from tests.support.paths import BIN
 from tests.support.waiting import eventually
@@ -61,11 +62,14 @@ def test_from_bare_sshd_to_training_and_through_an_upgrade(make_fleet):
     assert "0 changed, 2 already up to date" in fleet.run("bootstrap").out
     assert files_on(fleet[0]) == before
     assert [host["status"] for host in fleet.check().values()] == ["ok", "ok"]
-    assert "on 2 CPU ranks" in fleet.run("train", "--procs", 2, *TINY, "--steps", 2).out
+    healthy = fleet.run("train", "--procs", 2, *TINY, "--steps", 2).out
+    own_line = r"node\S+ ranks? \S+ +\| (training |   step | +[12] )"
+    assert [line for line in healthy.splitlines() if not re.match(own_line, line)] == []
+    assert "on 2 CPU ranks" in healthy
 
     fleet[1].sh("cd .clusterctl/runtime/*/lib; truncate -s 1000 libc10.so")
-    mended = fleet.run("bootstrap", "--json").json["hosts"]
-    assert [host["changed"] for host in mended] == [0, 1]
+    repaired = fleet.run("bootstrap", "--json").json["hosts"]
+    assert [host["changed"] for host in repaired] == [0, 1]
 
     fleet.run("train", "--procs", 2, *ENDLESS, "--detach")
     fleet.await_step(2)
@@ -78,19 +82,17 @@ def test_from_bare_sshd_to_training_and_through_an_upgrade(make_fleet):
 
 
 def test_each_host_gets_the_runtime_that_its_driver_can_run(make_fleet):
-    fleet = bare_fleet(make_fleet, 3)
     if not any(BIN.parent.glob("runtime/cuda")):
         pytest.skip("the CUDA runtime is not built: ./dev build-cuda")
-    fleet[1].replay_gpus(report_of(1).replace("570.1", "580.65.06"))
-    fleet[2].replay_gpus(report_of(1))
+    fleet = bare_fleet(make_fleet, 4)
+    fleet[1].replay_gpus(eight_v100s(driver="535.183.01"))
+    fleet[2].replay_gpus(report_of(8, 183359, "NVIDIA B200", "Blackwell", "580.65.06"))
+    fleet[3].replay_gpus(eight_v100s(driver="470.256.02"))
     result = fleet.run("bootstrap", "--dry-run", "--json")
     summaries = [host["steps"][0]["summary"] for host in result.json["hosts"]]
-    assert [text.split("/runtime/")[1].split("-")[0] for text in summaries] == [
-        "cpu",
-        "cuda13",
-        "cpu",
-    ]
-    assert "node03: its GPUs cannot be used: CUDA 13 needs driver 580 or later" in result.err
+    kinds = [text.split("/runtime/")[1].split("-")[0] for text in summaries]
+    assert kinds == ["cpu", "cuda12", "cuda12", "cpu"]
+    assert "node04: its GPUs cannot be used: CUDA 12 needs driver 525 or later" in result.err
 
 
 def test_a_noexec_home_sends_the_runtime_elsewhere(make_fleet):

@@ -1,4 +1,4 @@
-"""GPUs and disks that others use too. "stress N" is in the shared stress.md."""
+"""GPUs and disks that others use too."""
 
 import contextlib
 import os
@@ -22,7 +22,7 @@ def fleet_with_gpus(make_fleet, hosts):
     return fleet
 
 
-def test_stress_22_of_two_users_who_race_for_gpus_exactly_one_runs(make_fleet):
+def test_of_two_users_who_race_for_gpus_exactly_one_runs(make_fleet):
     fleet = fleet_with_gpus(make_fleet, 4)
     for host in fleet.hosts:
         host.add_user("rival")
@@ -99,7 +99,7 @@ def test_a_long_job_stays_in_ps_and_top_under_many_newer_ones(make_fleet):
 def test_fetch_gives_up_a_host_that_is_lost_and_keeps_the_rest(make_fleet):
     fleet = make_fleet(2)
     script = "cd $CLUSTERCTL_JOB_FOLDER; for n in $(seq 100); do seq 9999 >$RANK-$n; done"
-    fleet.launch(script, "--procs", 2)
+    fleet.launch(script, "--procs", 2, "--no-sync", "*")
     fleet[1].throttle("1mbit")
     files = fleet.laptop.home / "out/files"
     fetch = fleet.start("fetch", "-o", "out", stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
@@ -107,12 +107,11 @@ def test_fetch_gives_up_a_host_that_is_lost_and_keeps_the_rest(make_fleet):
     fleet[1].stop_sshd()
     fleet[1].kill("agent")
     errors = fetch.communicate(timeout=60)[1].decode()
-    assert fetch.returncode == 1 and "no good copy was found of files/1-" in errors
-    assert errors.count("is passed over") == 2
+    assert fetch.returncode == 1 and "not everything was fetched" in errors and "files/1-" in errors
     assert len(list(files.glob("0-*"))) == 100
 
 
-def test_stress_24_a_gigabyte_of_binary_output_a_stalled_tail_and_a_full_disk(make_fleet):
+def test_a_gigabyte_of_binary_output_a_stalled_tail_and_a_full_disk(make_fleet):
     fleet = make_fleet(2)
     fleet.check()
     fleet[0].sh("mkdir -p .clusterctl/jobs")

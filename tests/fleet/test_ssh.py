@@ -51,7 +51,7 @@ def test_localhost_needs_no_sshd(make_fleet):
     [("ed25519", []), ("ecdsa", []), ("rsa", []), ("rsa", ["-m", "PEM"])],
     ids=["ed25519", "ecdsa", "rsa", "rsa-pem"],
 )
-def test_field_26_each_kind_of_key(make_fleet, kind, options):
+def test_each_kind_of_key(make_fleet, kind, options):
     fleet = make_fleet(1)
     fleet[0].authorize(fleet.add_key("cloud key.pem", kind, *options))
     (fleet.laptop.home / "cloud key.pem.pub").unlink()
@@ -67,7 +67,7 @@ def test_a_key_that_only_ssh_agent_holds(make_fleet, kind):
     assert transports(fleet.check()) == ["libssh2"]
 
 
-def test_field_27_the_configured_key_goes_before_ten_wrong_ones_in_ssh_agent(make_fleet):
+def test_the_configured_key_goes_before_ten_wrong_ones_in_ssh_agent(make_fleet):
     fleet = make_fleet(1)
     wrong = [f"wrong{number}" for number in range(10)]
     for name in wrong:
@@ -90,7 +90,7 @@ def test_a_key_with_a_passphrase_names_ssh_add(make_fleet):
 
 
 @both_transports
-def test_field_12_a_password_is_never_asked_for_unseen(make_fleet, transport):
+def test_a_password_is_never_asked_for_unseen(make_fleet, transport):
     fleet = make_fleet(2)
     fleet[1].start_sshd("PubkeyAuthentication no", "PasswordAuthentication yes")
     hosts = fleet.check("--transport", transport, expect=1)
@@ -136,7 +136,7 @@ def test_a_match_block_is_left_to_the_systems_ssh(make_fleet):
     assert transports(fleet.check("-w", "alias")) == ["ssh"]
 
 
-def test_field_29_each_host_keeps_its_own_port_through_every_command(make_fleet):
+def test_each_host_keeps_its_own_port_through_every_command(make_fleet):
     fleet = make_fleet(3)
     for port, host in enumerate(fleet.hosts, 2201):
         host.start_sshd(f"Port {port}")
@@ -220,7 +220,7 @@ def test_a_low_open_file_limit_throttles_instead_of_failing(make_fleet):
     assert not list(fleet[0].home.glob(".clusterctl-*"))
 
 
-def test_stress_4_a_hundred_hosts_behind_one_bastion(make_fleet):
+def test_a_hundred_hosts_behind_one_bastion(make_fleet):
     fleet = make_fleet(5)
     bastion = hide_behind_bastion(fleet)
     fleet.run("run", "--", "true")
@@ -232,7 +232,7 @@ def test_stress_4_a_hundred_hosts_behind_one_bastion(make_fleet):
 
 
 @both_transports
-def test_field_28_two_sessions_and_two_logins_at_a_time(make_fleet, transport):
+def test_two_sessions_and_two_logins_at_a_time(make_fleet, transport):
     fleet = make_fleet(2)
     bastion = hide_behind_bastion(fleet)
     fleet.check("-w", bastion.name)  # ssh records no bastion's key unasked.
@@ -247,7 +247,7 @@ def test_field_28_two_sessions_and_two_logins_at_a_time(make_fleet, transport):
 
 
 @both_transports
-def test_stress_3_each_way_of_not_answering_has_its_own_cause(make_fleet, transport):
+def test_each_way_of_not_answering_has_its_own_cause(make_fleet, transport):
     fleet = make_fleet(6)
     fleet[1].firewall("drop")
     fleet[2].stop_sshd()
@@ -274,16 +274,18 @@ def test_an_unknown_host_key_is_recorded_as_ssh_would(make_fleet, hashed):
     fleet = make_fleet(1)
     fleet.write_ssh_config(f"HashKnownHosts {hashed}\n")
     fleet.laptop.write(".ssh/known_hosts", "a line that is damaged, and has no end")
-    fleet.check()
+    assert (
+        "recorded 1 new host key in /home/tester/.ssh/known_hosts: node01" in fleet.run("check").err
+    )
     recorded = (fleet.laptop.home / ".ssh/known_hosts").read_text()
     assert ("node01" not in recorded) == (hashed == "yes")
-    fleet.check()
+    assert "host key" not in fleet.run("check").err
     assert (fleet.laptop.home / ".ssh/known_hosts").read_text() == recorded
     fleet.laptop.sh("ssh -oStrictHostKeyChecking=yes node01 true", env=fleet.environment)
 
 
 @both_transports
-def test_stress_5_changed_and_revoked_keys_are_refused_before_login(make_fleet, transport):
+def test_changed_and_revoked_keys_are_refused_before_login(make_fleet, transport):
     fleet = make_fleet(4)
     lines = [f"{host.name} {host.host_key}\n" for host in fleet.hosts]
     fleet.laptop.write(".ssh/known_hosts", "".join(lines) + f"@revoked * {fleet[2].host_key}\n")
@@ -310,6 +312,43 @@ def test_strict_checking_refuses_an_unknown_key(make_fleet, transport):
     host = fleet.check("--transport", transport, expect=1)["node01"]
     assert "unknown" in findings(host)["ssh.host_key"]["message"]
     assert not (fleet.laptop.home / ".ssh/known_hosts").exists()
+
+
+@both_transports
+def test_a_key_that_cannot_be_recorded_is_warned_of(make_fleet, transport):
+    fleet = make_fleet(2)
+    fleet.laptop.write(".ssh/known_hosts", "", 0o400)
+    said = fleet.run("check", "--transport", transport).err
+    assert "could not be recorded" in said and "node" in said
+    fleet.laptop.write(".ssh/known_hosts", "")
+    assert "recorded " in fleet.run("check", "--transport", transport).err
+
+
+def test_a_configuration_that_says_ask_is_asked(make_fleet):
+    fleet = make_fleet(1)
+    fleet.write_ssh_config("StrictHostKeyChecking ask\n")
+    assert "is ask" in findings(fleet.check(expect=1)["node01"])["ssh.host_key"]["message"]
+    for answer, status in (("no", 1), ("yes", 0)):
+        assert "publickey" not in fleet[0].sshd_log()
+        askpass = fleet.laptop.install("askpass", f'echo "$1" >~/question; echo {answer}')
+        fleet.check(env={"SSH_ASKPASS": askpass, "SSH_ASKPASS_REQUIRE": "force"}, expect=status)
+        assert "fingerprint" in (fleet.laptop.home / "question").read_text()
+    assert transports(fleet.check()) == ["libssh2"]
+
+
+def test_a_public_address_is_left_to_the_systems_ssh(make_fleet):
+    fleet = make_fleet(2)
+    # A range that is kept for documentation, on the test's own bridge.
+    fleet.laptop.sudo("ip address add 203.0.113.254/24 dev lan")
+    fleet[0].sudo("ip address add 203.0.113.1/24 dev eth0")
+    fleet.laptop.add_name("203.0.113.1", "far")
+    fleet.write_ssh_config(
+        f"Host inner\n  HostName {fleet[1].address}\n  ProxyJump far\nHost *\n  StrictHostKeyChecking accept-new\n"
+    )
+    for hostfile, wanted in (("far\nnode02\n", ["ssh", "libssh2"]), ("inner\n", ["ssh"])):
+        fleet.write_hostfile(hostfile)
+        assert transports(fleet.check(expect=None)) == wanted
+    assert transports(fleet.check("--transport", "libssh2")) == ["libssh2"]
 
 
 def test_the_agent_arrives_through_forced_rekeys(make_fleet):

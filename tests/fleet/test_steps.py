@@ -67,7 +67,7 @@ def test_packages_with_dnf(fleet):
     )
 
 
-def test_field_18_a_held_package_lock_is_awaited_and_its_holder_named(fleet):
+def test_a_held_package_lock_is_awaited_and_its_holder_named(fleet):
     system.add_apt_repository(fleet[0], ("one", ""))
     hold = """if True:
         import fcntl, sys
@@ -268,7 +268,7 @@ def test_command(fleet):
     for step, words in (
         ("{command: 'echo why >&2; false | cat; true', always: yes}", "status 1: why"),
         ("{command: 'true', creates: nothing}", "did not create nothing"),
-        ("{command: sleep 987, always: yes, timeout: 1}", "ended after 1 s"),
+        ("{command: sleep 987, always: yes, timeout: 1}", "stopped after 1 s"),
     ):
         assert words in play(fleet, f"- {step}", expect=1)["message"]
     fleet.assert_nothing_left()

@@ -121,3 +121,20 @@ def test_archives_are_reported_from_s3(make_fleet):
         ("old", 5000)
     ]
     assert "other/output/model.tar.gz: it holds no benchmark_run.log" in reported.err
+
+
+def test_a_run_is_repeated_once_its_code_has_changed(make_fleet):
+    fleet = make_fleet(1)
+    sweep = "hostfile: hosts\ncommand: sh train.sh\nflags: {workdir: code}\n"
+    fleet.laptop.write(
+        "code/sweep.yaml", sweep.replace("hosts\n", "../hosts\n").replace("code", ".")
+    )
+
+    def speed():
+        return fleet.run("bench", "code/sweep.yaml", "--json").json["cells"][0]["images_per_second"]
+
+    for rate, jobs in ((10, 1), (10, 1), (20, 2)):
+        fleet.laptop.write("code/train.sh", f"echo {rate} images/s")
+        assert speed() == rate and len(fleet.run("ps", "--json").json["jobs"]) == jobs
+    assert len(list(fleet.laptop.home.glob("code/sweep.results/runs/*.outdated"))) == 1
+    assert len(fleet.run("report", "code/sweep.results", "--json").json["cells"][0]["runs"]) == 1

@@ -2,6 +2,7 @@ import json
 import re
 import subprocess
 
+from tests.support.clocks import clock_from_file
 from tests.support.fleet import SUBNET
 from tests.support.machine import HOME, UID
 from tests.support.waiting import eventually
@@ -138,3 +139,28 @@ def test_any_file_is_followed_through_creation_rotation_and_truncation(make_flee
     ]:
         host.sh(change)
         assert tail.stdout.readline() == f"{host.name} | {line}\n"
+
+
+def test_lines_go_on_when_a_hosts_clock_is_set(make_fleet):
+    fleet = make_fleet(2)
+    clock = fleet[1].write("clock", "+0")
+    variables = clock_from_file(clock).items()
+    fleet[1].write(".bashrc", "".join(f"export {name}={value}\n" for name, value in variables))
+    fleet.launch("while sleep 0.2; do echo $RANK $(cat ~/word); done", "--detach")
+    with open(fleet.folder / "followed", "w") as output:
+        fleet.start("tail", stdout=output)
+    for offset in ("+0", "+1h", "-1h"):
+        fleet[1].sh(f"echo {offset} >clock.new; mv clock.new clock")
+        for host in fleet.hosts:
+            host.write("word", offset)
+        for rank in (0, 1):
+            line = f"| {rank} {offset}"
+            eventually(lambda line=line: line in (fleet.folder / "followed").read_text(), 30, line)
+
+
+def test_the_last_lines_may_span_all_parts_of_a_log(make_fleet):
+    fleet = make_fleet(1)
+    fleet.launch("seq -f %060g 30000", "--max-log-size", 4)
+    assert len(list(fleet[0].home.glob(".clusterctl/jobs/*/*/*/rank-0.log*"))) >= 3
+    for count in (1, 14_256, 27_859, 30_000, 40_000):
+        assert texts(fleet, "-n", count) == [f"{n:060}" for n in range(1, 30_001)][-count:]

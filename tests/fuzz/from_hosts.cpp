@@ -1,23 +1,23 @@
 // What hosts send, and what their tools print.
 #include "agent/environment/logind.hpp"
-#include "agent/evidence/last_words.hpp"
 #include "agent/facts/machine.hpp"
 #include "agent/facts/nvidia_xml.hpp"
 #include "agent/facts/nvlink.hpp"
 #include "agent/health/health.hpp"
+#include "agent/job/diagnostics/error_tail.hpp"
 #include "agent/store/listing.hpp"
 #include "clusterctl/config/signatures.hpp"
-#include "clusterctl/deep/probe_job.hpp"
-#include "clusterctl/findings/checks.hpp"
-#include "clusterctl/render/check_result.hpp"
-#include "clusterctl/render/jobs.hpp"
-#include "clusterctl/render/json.hpp"
-#include "clusterctl/render/load.hpp"
-#include "clusterctl/render/run_output.hpp"
+#include "clusterctl/health/check/check_result.hpp"
+#include "clusterctl/health/deep/probe_job.hpp"
+#include "clusterctl/health/rules/checks.hpp"
+#include "clusterctl/health/top/load_output.hpp"
+#include "clusterctl/job/state/status_output.hpp"
+#include "clusterctl/ops/run/output.hpp"
+#include "common/generations/result_names.hpp"
 #include "common/text/printable.hpp"
 #include "common/transfer/manifest.hpp"
+#include "common/wire/job_keys.hpp"
 #include "common/wire/log_line.hpp"
-#include "common/wire/reflect.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace clusterctl::fuzz {
@@ -64,9 +64,9 @@ void facts(const std::string& json) {
 }
 
 void show_records(const JobList& list) {
-  std::vector<Sighting> sightings;
-  for (const RecordView& view : list.records) sightings.push_back({0, "a", view});
-  const JobSearch search{view_jobs(sightings, {"a"})};
+  std::vector<HostRecord> host_records;
+  for (const RecordView& view : list.records) host_records.push_back({0, "a", view});
+  const JobSearch search{view_jobs(host_records, {"a"}, {"a"})};
   require_harmless(jobs_json(search) + printed_by([&] {
                      if (!search.jobs.empty()) show_jobs(search.jobs);
                      for (const JobView& job : search.jobs) show_status(Console::results(), job);
@@ -89,6 +89,12 @@ void list_files(const ManifestPage& page) {
   }
 }
 
+void list_generation(const Generation& generation) {
+  for (const FileVersion& file : name_results(files_for_place(generation.files, 0), {})) {
+    require(is_inner_path(file.name), "no result's name leads outside");
+  }
+}
+
 void messages(const std::string& bytes) {
   allow_refusal([&] {
     FrameReader reader;
@@ -102,6 +108,7 @@ void messages(const std::string& bytes) {
   allow_refusal([&] { show_records(Codec<JobList>::decode(bytes)); });
   allow_refusal([&] { show_load(Codec<Load>::decode(bytes)); });
   allow_refusal([&] { list_files(Codec<ManifestPage>::decode(bytes)); });
+  allow_refusal([&] { list_generation(decode_manifest(bytes)); });
 }
 
 void tool_output(const std::string& text) {
@@ -113,10 +120,12 @@ void tool_output(const std::string& text) {
     require(contains(text, line.text), "a kernel line is of the log");
   }
   pick_fabric_errors(text);
-  judge_logind(text, "u", 1000);
+  kills_at_logout(text, "u", 1000);
   parse_cpu_list(text);
   digest_metrics(text);
-  find_last_words(split(text, '\n'), signatures);
+  OutputLines lines;
+  for (auto& line : split(text, '\n')) lines.push_back({.text = std::move(line)});
+  find_error_tail(lines, signatures);
   ProbeOutput probed;
   probed.ranks.resize(1);
   read_probe_line(text, 0, probed);
@@ -145,13 +154,14 @@ std::vector<Target> targets_of_hosts() {
   healthy.facts.environment = {};
   healthy.facts.gpu.gpus[0].lost = false;
   healthy.facts.gpu.gpus.push_back(healthy.facts.gpu.gpus[0]);
-  healthy.facts.health.guarded.kernel_log = {{"NVRM: Xid (PCI:0000:01:00): 79, \x1b[2J", 5}};
+  healthy.facts.health.privileged.kernel_log = {{"NVRM: Xid (PCI:0000:01:00): 79, \x1b[2J", 5}};
   const ManifestPage page{.entries = {{"a", EntryKind::folder}, {"a/b", EntryKind::link}, {"c"}}};
   return {
       {"facts", facts, {pack(filled<FactsReply>()).json, pack(healthy).json}},
       {"messages",
        messages,
        {pack(jobs_seed()).json, pack(filled<Load>()).json, pack(page).json,
+        encode_manifest({{.files = 2}, {{.name = "files/a"}, {.name = "workdir/a/b"}}}),
         encode_frame_head({"done", "{}", "abc"}) + "abc"}},
       {"tools",
        tool_output,

@@ -2,23 +2,23 @@
 #include <algorithm>
 #include <cstring>
 
-#include "clusterctl/commands/values.hpp"
+#include "clusterctl/cli/values.hpp"
+#include "clusterctl/cloud/image/dockerfile.hpp"
 #include "clusterctl/config/check_files.hpp"
 #include "clusterctl/config/job_file.hpp"
 #include "clusterctl/config/secrets.hpp"
 #include "clusterctl/config/signatures.hpp"
-#include "clusterctl/findings/rules.hpp"
-#include "clusterctl/image/dockerfile.hpp"
-#include "clusterctl/inventory/hostfile.hpp"
-#include "clusterctl/inventory/ranges.hpp"
-#include "clusterctl/playbook/playbook.hpp"
-#include "clusterctl/render/runs.hpp"
-#include "clusterctl/runs/benchmark_log.hpp"
-#include "clusterctl/ssh/known_hosts.hpp"
-#include "clusterctl/sweep/sweep.hpp"
+#include "clusterctl/health/rules/rules.hpp"
+#include "clusterctl/ops/playbook/playbook.hpp"
+#include "clusterctl/remote/inventory/hostfile.hpp"
+#include "clusterctl/remote/inventory/ranges.hpp"
+#include "clusterctl/remote/ssh/known_hosts.hpp"
+#include "clusterctl/sweep/bench/sweep.hpp"
+#include "clusterctl/sweep/report/benchmark_log.hpp"
+#include "clusterctl/sweep/report/output.hpp"
 #include "common/os/files.hpp"
+#include "common/safetensors/checksum.hpp"
 #include "common/safetensors/header.hpp"
-#include "common/safetensors/seal.hpp"
 #include "common/sagemaker/hyperparameters.hpp"
 #include "common/text/printable.hpp"
 #include "common/text/public_key.hpp"
@@ -32,7 +32,7 @@ namespace {
 void hosts_and_values(const std::string& text) {
   allow_refusal<InputError>([&] {
     const std::vector<Host> hosts = parse_hostfile(text, "hosts");
-    require(hosts.size() <= most_hosts, "a hostfile keeps to its limit");
+    require(hosts.size() <= max_hosts, "a hostfile keeps to its limit");
     for (const Host& host : hosts) {
       require(!host.name.starts_with('-') && !host.user.starts_with('-'), "no name is a flag");
     }
@@ -44,7 +44,7 @@ void hosts_and_values(const std::string& text) {
   allow_refusal<InputError>([&] { parse_ranks({text}); });
   allow_refusal<InputError>([&] { parse_gpu_lists({text}); });
   allow_refusal<InputError>([&] { parse_expectation(text); });
-  allow_refusal<InputError>([&] { parse_exemption(text); });
+  allow_refusal<InputError>([&] { parse_ignore_rule(text); });
   if (const auto span = parse_span(text)) require(span->count() > 0, "a span is positive");
   if (const auto price = parse_price(text)) require(*price >= 0, "a price is not negative");
   if (const auto time = parse_timestamp(text)) require_harmless(timestamp_text(*time));
@@ -110,7 +110,7 @@ void stored_files(const std::string& bytes) {
           "a tensor lies inside its file");
     }
   });
-  require(!seal_holds(bytes) || has_seal(bytes), "only a seal can hold");
+  require(!checksum_holds(bytes) || has_checksum(bytes), "only a seal can hold");
   const std::string path = as_file(bytes);
   allow_refusal<InputError>([&] { changes_since(read_saved_check(path), {{.name = "node01"}}); });
   allow_refusal([&] { show_run(load_run(path)); });

@@ -20,7 +20,7 @@ extern "C" int LLVMFuzzerInitialize(const int* /*argc*/, char*** argv) {
     if (target.name != variable("CLUSTERCTL_FUZZ")) continue;
     run_target = target.run;
     for (size_t i = 0; i < target.seeds.size() && is_folder((*argv)[1]); ++i) {
-      replace_file(compose("{}/seed-{}", (*argv)[1], i), target.seeds[i]);
+      replace_file(format_text("{}/seed-{}", (*argv)[1], i), target.seeds[i]);
     }
   }
   if (run_target == nullptr) std::exit(variable("CLUSTERCTL_FUZZ").empty() ? 0 : 2);

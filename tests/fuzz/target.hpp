@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include "common/model/replies.hpp"
 #include "common/text/error.hpp"
 #include "common/text/strings.hpp"
 
@@ -24,12 +25,12 @@ void require(bool holds, const std::string& property);
 // UTF-8, without a control character but line ends and tabs.
 void require_harmless(const std::string& shown);
 
-// Runs `parse`, which may throw a `Refusal`.
-template <class Refusal = Error>
+// Runs `parse`, which may throw a `RpcError`.
+template <class RpcError = Error>
 void allow_refusal(const std::function<void()>& parse) {
   try {
     parse();
-  } catch (const Refusal& refusal) {
+  } catch (const RpcError& refusal) {
     require(*refusal.what() != '\0', "a refusal says why");
   }
 }

@@ -1,243 +1,83 @@
-"""What run.sh checks once it has built the trainer. It needs only PyTorch and torchvision."""
+"""Runs the checks of `./dev gpu-test`, once run.sh has built the trainer."""
 
 import argparse
-import json
-import os
-import re
-import statistics
 import sys
 import tempfile
+import time
 import traceback
-from dataclasses import replace
 from pathlib import Path
 
 import torch
-from torch.utils.benchmark import Timer
 
-from tests.support.images import write_colours
-from tests.support.paths import BIN, HELPERS, ROOT
-from tests.trainer.harness import (
-    TRAINER,
-    mpirun,
-    read_metrics,
-    run,
-    torchrun,
-    train,
-    trainer_command,
+from tests.gpu import host_checks as host
+from tests.gpu import trainer_checks as trainer
+from tests.trainer import harness
+from tests.trainer.reference import Job
+
+# The host's come first, while this process has nothing on the GPU, and the slowest come last.
+CHECKS = {
+    "launch": host.launch_gives_a_script_the_planned_gpu,
+    "train": host.train_learns_images_and_fetch_brings_the_weights,
+    "check": host.check_sees_the_gpus_that_pytorch_does,
+    "nccl": trainer.gradients_go_through_nccl,
+    "fp32": trainer.fp32_equals_pytorch,
+    "larc": trainer.larc_in_many_buckets_equals_pytorch,
+    "ahead": trainer.running_ahead_and_16_bit_sums_leave_the_result_alone,
+    "mixed": trainer.mixed_precision_is_as_exact_as_autocast,
+    "scale": trainer.a_dynamic_loss_scale_stays_finite_and_learns,
+    "copies": trainer.copies_are_pinned_and_overlapped,
+    "timeline": trainer.a_hierarchical_sum_equals_pytorch_and_is_in_the_timeline,
+    "resume": trainer.images_are_learnt_across_a_checkpoint,
+    "peer": trainer.a_rank_outlives_its_peer_and_blames_it,
+    "probe": trainer.the_probe_measures_what_pytorch_does,
+    "speed": trainer.the_trainer_is_timed_beside_eager_and_compiled_pytorch,
+    "largest": trainer.the_largest_batch_fits_and_a_far_larger_does_not,
+}
+# NCCL refuses two ranks on one GPU only if it takes them to be on one host.
+AS_HOSTS_OF_THEIR_OWN = (
+    'NCCL_HOSTID=rank$OMPI_COMM_WORLD_RANK LOCAL_RANK=0 NCCL_IB_DISABLE=1 exec "$@"'
 )
-from tests.trainer.reference import (
-    Job,
-    assert_agreement,
-    initial_weights,
-    overall_error,
-    run_reference,
-    run_trainer,
-)
-
-# cuDNN picks its algorithms by timing them, so two processes round differently.
-FP32_TOLERANCE = 2e-2
-WITHOUT_TF32 = {"NVIDIA_TF32_OVERRIDE": "0"}
 
 
-def fp32_equals_pytorch(job: Job, folder: Path) -> str:
-    agreed = assert_agreement(job, folder, tolerance=FP32_TOLERANCE, **WITHOUT_TF32)
-    return f"error {agreed.error_of(agreed.ranks[0]):.1e} of the update"
-
-
-def larc_in_many_buckets_equals_pytorch(job: Job, folder: Path) -> str:
-    job = replace(job, larc=True, lr=0.05, loss_scale=256)
-    buckets = ["--fusion-threshold", 0]
-    agreed = assert_agreement(job, folder, *buckets, tolerance=FP32_TOLERANCE, **WITHOUT_TF32)
-    return f"error {agreed.error_of(agreed.ranks[0]):.1e} of the update"
-
-
-def mixed_precision_is_as_exact_as_autocast(job: Job, folder: Path) -> str:
-    job = replace(job, batch_size=16, steps=2)
-    initial = initial_weights(job, folder)
-    exact = run_reference(job, initial).weights
-    precisions = {"fp16": 256}
-    if job.device == "cpu" or torch.cuda.is_bf16_supported(including_emulation=False):
-        precisions["bf16"] = 1
-    notes = []
-    for precision, loss_scale in precisions.items():
-        mixed = replace(job, precision=precision, loss_scale=loss_scale)
-        ours = overall_error(run_trainer(mixed, folder)[0].weights, exact, initial)
-        theirs = overall_error(run_reference(mixed, initial).weights, exact, initial)
-        notes.append(f"{precision} error {ours:.3f}, autocast {theirs:.3f}")
-        assert ours < 2 * theirs, notes[-1]
-    return "; ".join(notes)
-
-
-def gradients_go_through_nccl(job: Job, folder: Path) -> str:
-    log = {"NCCL_DEBUG": "INFO", "NCCL_DEBUG_SUBSYS": "INIT,COLL"}
-    arguments = [*job.arguments(), "--fusion-threshold", 0]
-    train(*arguments, ranks=job.ranks, NCCL_DEBUG_FILE=str(folder / "nccl.%p"), **log)
-    sums = sum(path.read_text().count("AllReduce: opCount") for path in folder.glob("nccl.*"))
-    # In each step, one for the loss and one for each of ResNet-18's parameters.
-    expected = job.ranks * job.steps * (1 + 62)
-    assert sums >= expected, f"NCCL logged {sums} all-reduces, not {expected}"
-    return f"{sums} all-reduces logged"
-
-
-def the_probe_measures_what_pytorch_does(job: Job, folder: Path) -> str:
-    """It is what `check --deep` runs."""
-    command = [
-        *(mpirun(job.ranks) if job.ranks > 1 else []),
-        str(TRAINER),
-        "probe",
-        job.device,
-        "1024",
-    ]
-    said = run(command, NCCL_DEBUG="INFO", OMP_NUM_THREADS="1").stdout
-    told = {
-        name: [int(n) for n in re.findall(rf"@probe {name} (\d+)", said)]
-        for name in ("wrong", "flops", "copy", "bus")
-    }
-    assert told["wrong"] == [0] * job.ranks
-    assert len(told["bus"]) == (job.ranks if job.ranks > 1 else 0) and all(told["bus"])
-    side, kind = (4096, torch.half) if job.device == "cuda" else (768, torch.float)
-    matrix = torch.randn(side, side, dtype=kind, device=job.device)
-    seconds = (
-        Timer("matrix @ matrix", globals={"matrix": matrix})
-        .blocked_autorange(min_run_time=2)
-        .median
-    )
-    ratio = min(told["flops"]) / (2 * side**3 / seconds)
-    assert 0.4 < ratio < 2, f"the probe's matrix throughput is {ratio:.2f} of PyTorch's"
-    note = f"{min(told['flops']) / 1e12:.3g} TFLOP/s, {ratio:.2f} of PyTorch's"
-    if job.device == "cuda":
-        assert 1e9 < min(told["copy"]) < 1e12 and "NCCL INFO Using network " in said
-        note += f"; copies {min(told['copy']) / 1e9:.3g} GB/s"
-    return note + "".join(f"; bus {rate / 1e9:.3g} GB/s" for rate in told["bus"][:1])
-
-
-def resnet50_learns_and_is_timed_beside_ddp(job: Job, folder: Path) -> str:
-    size = ["--batch-size", 4, "--image-size", 64, "--steps", 10, "--precision", "fp32"]
-    if job.device == "cuda":
-        large = torch.cuda.get_device_properties(0).total_memory > 15000 << 20
-        size = ["--batch-size", 256 if large else 128, "--steps", 60, "--precision", "fp16"]
-        torch.cuda.empty_cache()
-    shared = ["--model", "resnet50", "--device", job.device, *map(str, size)]
-
-    train(*shared, "--display-every", 1, "--metrics-file", folder / "timed", ranks=job.ranks)
-    metrics = read_metrics(folder / "timed")
-    assert metrics[-1]["loss"] < metrics[0]["loss"], "the loss did not fall"
-    ours = statistics.median(line["images_per_second"] for line in metrics if line["warm"])
-
-    peer = run([*torchrun(job.ranks), str(ROOT / "bench/ddp_peer.py"), *shared])
-    assert peer.returncode == 0, peer.stderr
-    # NCCL may print after the result.
-    result = [line for line in peer.stdout.splitlines() if line.startswith("{")][-1]
-    theirs = json.loads(result)["images_per_second"]
-    return f"{ours:.1f} images/s, DDP {theirs:.1f}: {ours / theirs:.2f}x ({' '.join(shared)})"
-
-
-def copies_are_pinned_and_overlapped(job: Job, folder: Path) -> str:
-    result = run([str(HELPERS / "feed-check"), job.device])
-    assert result.returncode == 0, result.stderr
-    return result.stdout.strip()
-
-
-def a_dynamic_loss_scale_stays_finite_and_learns(job: Job, folder: Path) -> str:
-    size = ["--model", "resnet18", "--image-size", 16, "--batch-size", 4, "--classes", 10]
-    mixed = ["--device", job.device, "--precision", "fp16", "--loss-scale", "dynamic"]
-    report = ["--steps", 20, "--display-every", 1, "--metrics-file", folder / "metrics"]
-    train(*size, *mixed, *report, ranks=job.ranks)
-    metrics = read_metrics(folder / "metrics")
-    assert metrics[-1]["loss"] < metrics[0]["loss"], "the loss did not fall"
-    return f"the scale went from {metrics[0]['loss_scale']} to {metrics[-1]['loss_scale']}"
-
-
-def the_largest_batch_fits_and_a_far_larger_does_not(job: Job, folder: Path) -> str:
-    model = ["--model", "resnet50", "--device", job.device, "--steps", 3]
-    limit = []
-    if job.device == "cuda":
-        torch.cuda.empty_cache()
-    else:
-        limit = ["prlimit", f"--as={address_space_of_pytorch() + (2 << 30)}"]
-    found = run(limit + trainer_command(*model, "--batch-size", "max"))
-    assert found.returncode == 0, found.stderr
-    size = int(re.search(r"batch (\d+) a rank", found.stdout)[1])
-    larger = size * 5 // 4 if job.device == "cuda" else size * 4
-    too_large = run(limit + trainer_command(*model, "--batch-size", larger))
-    assert too_large.returncode != 0, f"{larger} fits too"
-    return f"{size} fits, {larger} does not"
-
-
-def address_space_of_pytorch() -> int:
-    """In bytes. It depends on the libraries that this build of PyTorch loads."""
-    script = "import torch; print(open('/proc/self/statm').read().split()[0])"
-    return int(run([sys.executable, "-c", script]).stdout) * os.sysconf("SC_PAGE_SIZE")
-
-
-def a_hierarchical_sum_equals_pytorch_and_is_in_the_timeline(job: Job, folder: Path) -> str:
-    if not reads_files():
-        flags = ["--hierarchical-allreduce"]
-        assert_agreement(job, folder, *flags, tolerance=FP32_TOLERANCE, **WITHOUT_TF32)
-        return "the sum agrees; NOT CHECKED: the timeline, which needs a log folder"
-    flags = ["--hierarchical-allreduce", "--timeline", "--log-dir", folder, "--clear-log"]
-    assert_agreement(job, folder, *flags, tolerance=FP32_TOLERANCE, **WITHOUT_TF32)
-    events = json.loads((folder / "timeline.json").read_text())["traceEvents"]
-    spans = [event for event in events if event["ph"] == "X"]
-    assert all(span["dur"] >= 0 for span in spans)
-    assert {"backward", "all-reduce between hosts"} <= {span["name"] for span in spans}
-    return f"{len(spans)} spans"
-
-
-def images_are_learnt_across_a_checkpoint(job: Job, folder: Path) -> str:
-    if not reads_files():
-        return "NOT CHECKED: this machine lacks the headers of the libraries that read files"
-    data = ["--data", write_colours(folder / "data", train=32), "--log-dir", folder]
-    recipe = ["--model", "resnet18", "--device", job.device, "--batch-size", 8, "--lr", 0.01]
-    train(*data, *recipe, "--epochs", 2, ranks=job.ranks)
-    output = train(*data, *recipe, "--epochs", 5, ranks=job.ranks).stdout
-    assert "resuming" in output and "epoch 5: top-1 100.00%" in output, output
-    return "top-1 100% after resuming"
-
-
-def reads_files() -> bool:
-    return "CLUSTERCTL_FILES:BOOL=ON" in (BIN.parent / "CMakeCache.txt").read_text()
+def passes(name: str, job: Job) -> bool:
+    start = time.monotonic()
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            note = CHECKS[name](job, Path(folder))
+        except Exception:  # GPU time is scarce, so one run reports every failure.
+            print(f"FAIL  {name}\n{traceback.format_exc()}", flush=True)
+            return False
+    print(f"ok    {name} ({time.monotonic() - start:.0f} s): {note}", flush=True)
+    return True
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", choices=["cpu", "cuda"], required=True)
-    parser.add_argument("--ranks", type=int, required=True)
-    job = Job(**vars(parser.parse_args()))
+    parser = argparse.ArgumentParser(prog="./dev gpu-test")
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cuda")
+    parser.add_argument("--list", action="store_true", help="name the checks, and run none")
+    parser.add_argument("checks", nargs="*", metavar="CHECK", help="default: all")
+    arguments = parser.parse_args()
+    known = [name for name in CHECKS if name != "nccl" or arguments.device == "cuda"]
+    if unknown := set(arguments.checks) - set(known):
+        parser.error(f"there is no check {', '.join(unknown)}; choose from {', '.join(known)}")
+    chosen = [name for name in known if name in arguments.checks or not arguments.checks]
+    if arguments.list:
+        for name in chosen:
+            print(f"{name:10}{CHECKS[name].__name__.replace('_', ' ')}")
+        return 0
+
     torch.backends.cudnn.allow_tf32 = False
     torch.set_num_threads(1)
-
-    checks = [
-        fp32_equals_pytorch,
-        larc_in_many_buckets_equals_pytorch,
-        mixed_precision_is_as_exact_as_autocast,
-        a_dynamic_loss_scale_stays_finite_and_learns,
-        copies_are_pinned_and_overlapped,
-        a_hierarchical_sum_equals_pytorch_and_is_in_the_timeline,
-        images_are_learnt_across_a_checkpoint,
-        the_probe_measures_what_pytorch_does,
-        resnet50_learns_and_is_timed_beside_ddp,
-        the_largest_batch_fits_and_a_far_larger_does_not,
-    ]
-    if job.device == "cuda":
-        checks.insert(0, gradients_go_through_nccl)
-        print(f"{job.ranks} NCCL rank(s) on {torch.cuda.get_device_name(0)}")
-        if job.ranks == 1:
-            print("with one rank NCCL moves no data, so sums between GPUs are not checked")
-    else:
-        print(f"a rehearsal on {job.ranks} CPU rank(s): CUDA and NCCL are not checked")
-
-    failures = 0
-    for check in checks:
-        with tempfile.TemporaryDirectory() as folder:
-            try:
-                note = check(job, Path(folder))
-                verdict = "skip" if "NOT CHECKED" in note else "ok  "
-                print(f"{verdict}  {check.__name__}: {note}", flush=True)
-            except Exception:  # GPU time is scarce, so one run reports every failure.
-                print(f"FAIL  {check.__name__}\n{traceback.format_exc()}", flush=True)
-                failures += 1
-    return 1 if failures else 0
+    if arguments.device == "cpu":
+        print("a rehearsal on two CPU ranks: CUDA and NCCL are not checked")
+    elif torch.cuda.device_count() == 1:
+        print("two NCCL ranks share the GPU, and talk over loopback")
+        harness.RANK_WRAPPER += ["sh", "-c", AS_HOSTS_OF_THEIR_OWN, "rank"]
+    job = Job(device=arguments.device, ranks=2)
+    failed = [name for name in chosen if not passes(name, job)]
+    if failed:
+        print(f"to run these again: ./dev gpu-test --device {job.device} {' '.join(failed)}")
+    return 1 if failed else 0
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr LoaderSettings settings{.threads = 3, .patience = 60s};
+constexpr LoaderSettings settings{.threads = 3, .wait_limit = 60s};
 
 // Each image is of one grey, which is also its label.
 Samples greys() {

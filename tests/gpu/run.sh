@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
-# Builds the trainer against the installed PyTorch, checks its NCCL path and times it beside
-# PyTorch. Needs no conda, network or MPI. `--device cpu` rehearses it on a machine with no GPU.
+# Builds the trainer against the installed PyTorch and the kit that pack.sh made, and runs checks.py.
+# It needs no conda or network. `--device cpu` rehearses it on a machine with no GPU.
 set -euo pipefail
 
 cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 export AWS_EC2_METADATA_DISABLED=true
 python=${PYTHON:-python3}
-folder=build-gpu-test
+folder=$PWD/build-gpu-test
+kit=$folder/kit
 limit_seconds=600
 
 die() {
@@ -26,14 +27,14 @@ in_time() {
   return "$status"
 }
 
-case "$*" in
-  '' | '--device cuda') device=cuda ;;
-  '--device cpu') device=cpu ;;
-  *)
-    echo 'usage: [PYTHON=python3] ./dev gpu-test [--device cuda|cpu]' >&2
-    exit 2
-    ;;
-esac
+device=cuda
+if [[ " $* " =~ \ --device[\ =]cpu\  ]]; then
+  device=cpu
+  if [[ -z ${PYTHON:-} && -x .conda/cpu/bin/python ]]; then
+    python=$PWD/.conda/cpu/bin/python
+    PATH=$PATH:$PWD/.conda/cpu/bin
+  fi
+fi
 
 found=$(in_time "$python" -c '
 import os, sys, torch, torchvision
@@ -54,27 +55,31 @@ print(os.path.dirname(torch.__file__) + ";" + sys.prefix)') ||
     "     without one, --device cpu rehearses the build and the checks"
 command -v cmake >/dev/null || die "cmake is not on PATH" "fix: pip install cmake"
 
-# NCCL allows one rank a GPU, and a second rank needs MPI.
-ranks=1 has_mpi=OFF
-if [[ $device == cpu || $gpus -ge 2 ]] && command -v mpicxx >/dev/null &&
-  [[ $(mpirun --version 2>/dev/null) == *'Open MPI'* ]]; then
-  ranks=2 has_mpi=ON
+# Before the build, so that a slip in a name costs no time.
+chosen=$(in_time "$python" -m tests.gpu.checks --list "$@")
+if [[ " $* " =~ \ --(list|help)\  ]]; then
+  echo "$chosen"
+  exit
 fi
 
-has_files=OFF
-if printf '#include <%s>\n' cstdio jpeglib.h png.h zlib.h nlohmann/json.hpp |
-  "${CXX:-c++}" -E -I"${prefixes#*;}/include" -x c++ - &>/dev/null; then
-  has_files=ON
-fi
+# tar keeps the files' times, so nothing is compiled again for this.
+rm -rf "$kit"
+mkdir -p "$kit"
+tar -C "$kit" -xf build-gpu-kit/kit.tar.gz
 
-echo "gpu-test: building against PyTorch $version (CUDA $has_cuda, MPI $has_mpi, files $has_files)"
+echo "gpu-test: building against PyTorch $version (CUDA $has_cuda)"
 if command -v ninja >/dev/null; then export CMAKE_GENERATOR=Ninja; fi
-# --fresh, because another PyTorch may have been found last time.
-in_time cmake --fresh -S . -B "$folder" --log-level=WARNING -DCMAKE_PREFIX_PATH="$prefixes" \
-  -DCLUSTERCTL_CUDA="$has_cuda" -DCLUSTERCTL_MPI="$has_mpi" -DCLUSTERCTL_FILES="$has_files" \
-  -DCLUSTERCTL_CONTROLLER=OFF -DCLUSTERCTL_AGENT=OFF -DCLUSTERCTL_TESTS=OFF
+if [[ $(cat "$folder/.pytorch" 2>/dev/null) != "$found" ]]; then
+  in_time cmake --fresh -S . -B "$folder" --log-level=WARNING -DCMAKE_PREFIX_PATH="$kit;$prefixes" \
+    -DCLUSTERCTL_CUDA="$has_cuda" -DCLUSTERCTL_CONTROLLER=OFF -DCLUSTERCTL_AGENT=OFF -DCLUSTERCTL_TESTS=OFF \
+    -DMPI_SKIP_COMPILER_WRAPPER=ON -DMPI_CXX_HEADER_DIR="$kit/include" -DMPI_CXX_LIB_NAMES=mpi \
+    -DMPI_mpi_LIBRARY="$kit/lib/libmpi.so"
+  printf '%s' "$found" >"$folder/.pytorch"
+fi
 in_time cmake --build "$folder" --parallel "$(nproc)"
 
-export CLUSTERCTL_BIN=$PWD/$folder/bin
-in_time "$python" -m tests.gpu.checks --device "$device" --ranks "$ranks"
+# A trainer that runs alone has no mpirun to tell it where Open MPI's parts are.
+export OPAL_PREFIX=$kit PRTE_PREFIX=$kit PMIX_PREFIX=$kit
+export CLUSTERCTL_BIN=$folder/bin PATH=$kit/bin:$PATH
+in_time "$python" -m tests.gpu.checks "$@"
 echo "gpu-test: finished in $SECONDS s"

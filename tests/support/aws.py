@@ -1,8 +1,13 @@
 """AWS for a test fleet: moto on the laptop, and the real aws CLI."""
 
+import atexit
+import base64
+import functools
 import json
 import shlex
 import subprocess
+import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -11,6 +16,7 @@ from tests.support.fleet import SUBNET
 from tests.support.host import make_key
 from tests.support.machine import STATE
 from tests.support.paths import CLOUD
+from tests.support.rented import run_user_data
 from tests.support.waiting import eventually
 
 ADDRESS, PORT = f"{SUBNET}.254", 5000
@@ -18,16 +24,26 @@ CONFIG = (
     f"[default]\nregion = us-east-1\nendpoint_url = http://{ADDRESS}:{PORT}\nmax_attempts = 1\n"
 )
 CREDENTIALS = "[default]\naws_access_key_id = testing\naws_secret_access_key = testing\n"
-# The CLI spends a third of its short life collecting garbage.
-WITHOUT_GC = (
-    "import atexit, gc, runpy, sys; gc.disable(); atexit.register(gc.freeze); del sys.argv[0]; "
-    "runpy.run_path(sys.argv[0], run_name='__main__')"
-)
 
 
 def require_cloud_tools():
     if not (CLOUD / "bin/aws").exists():
         pytest.skip("./dev test installs tests/cloud.yml, which is missing")
+
+
+@functools.cache
+def cli_socket(folder):
+    """Of this process's server of the CLI."""
+    path = folder / "aws.sock"
+    server = subprocess.Popen(
+        [CLOUD / "bin/python", "-P", Path(__file__).with_name("aws_server.py"), path],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env={"AWS_EC2_METADATA_DISABLED": "true", "LC_ALL": "C.UTF-8"},
+    )
+    atexit.register(server.communicate)
+    assert server.stdout.readline() == b"ready\n"
+    return path
 
 
 class Aws:
@@ -44,7 +60,9 @@ class Aws:
         eventually(lambda: f":{PORT}" in fleet.laptop.sudo("ss -ltn"), 60, "moto")
 
     def give_cli(self, machine, credentials=True):
-        cli = shlex.join([f"{CLOUD}/bin/python", "-Pc", WITHOUT_GC, f"{CLOUD}/bin/aws"])
+        if not (machine.state / "aws.sock").exists():
+            (machine.state / "aws.sock").hardlink_to(cli_socket(self.fleet.folder.parent))
+        cli = f"{CLOUD}/bin/python -IS {Path(__file__).with_name('aws_client.py')} {STATE}/aws.sock"
         machine.install("aws", f'AWS_EC2_METADATA_DISABLED=true exec {cli} "$@"')
         machine.write(".aws/config", CONFIG)
         machine.write(".aws/credentials", CREDENTIALS if credentials else "")
@@ -60,19 +78,17 @@ class Aws:
 
     def put(self, objects):
         """Into the bucket `lab`, which it makes: {key: bytes or text}."""
-        self.fleet.laptop.sh("rm -rf seed")
+        self.fleet.laptop.sh("rm -rf seed; mkdir seed")
         for key, content in objects.items():
             self.fleet.laptop.write(f"seed/{key}", content)
-        self.boto(
-            f"s3.create_bucket(Bucket='lab')\nfor key in {list(objects)}: s3.upload_file('seed/' + key, 'lab', key)"
-        )
+        self.fleet.laptop.sh("aws s3 mb s3://lab; aws s3 cp --quiet --recursive seed s3://lab")
 
     def stored(self, prefix=""):
-        listing = f"s3.list_objects_v2(Bucket='lab', Prefix={prefix!r}).get('Contents', [])"
-        return self.boto(f"result = [one['Key'] for one in {listing}]")
+        listing = ("s3api", "list-objects-v2", "--bucket=lab", f"--prefix={prefix}")
+        return json.loads(self.cli(*listing, "--query=Contents[].Key")) or []
 
     def download(self, key):
-        self.boto(f"s3.download_file('lab', {key!r}, 'download')")
+        self.cli("s3", "cp", "--quiet", f"s3://lab/{key}", "download")
         return self.fleet.laptop.home / "download"
 
     def script(self, **script):
@@ -82,14 +98,29 @@ class Aws:
         lines = (self.folder / "requests.jsonl").read_text().splitlines()
         return [one for one in map(json.loads, lines) if one["Action"] == action]
 
-    def rent_out_hosts(self, **script):
-        """Makes the test hosts the instances, which only a new key pair opens."""
+    def rent_out_hosts(self, has_cloud_init=True, **script):
+        """Makes the test hosts the next instances, which only a new key pair opens."""
+        for old in (*self.folder.glob("rented_key*"), *self.folder.glob("console-*")):
+            old.unlink()
         public = make_key(self.folder / "rented_key")
         for host in self.fleet.hosts:
             host.authorize(public)
         (self.fleet.laptop.home / "hosts").unlink()
         addresses = [host.address for host in self.fleet.hosts]
         self.script(addresses=addresses, key=(self.folder / "rented_key").read_text(), **script)
+        for host in self.fleet.hosts:
+            (self.folder / f"user-data-{host.address}").unlink(missing_ok=True)
+            threading.Thread(target=self._boot, args=(host, has_cloud_init), daemon=True).start()
+
+    def _boot(self, host, has_cloud_init):
+        user_data = self.folder / f"user-data-{host.address}"
+        while not user_data.exists():
+            if not host.is_on():
+                return
+            time.sleep(0.1)
+        if has_cloud_init and (text := user_data.read_text()):
+            run_user_data(host, base64.b64decode(text).decode())
+        (self.folder / f"console-{host.address}").write_text(host.host_key)
 
     def resources(self):
         """All that exists in EC2 but its defaults."""

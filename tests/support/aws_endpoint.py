@@ -8,8 +8,14 @@ Each request but S3's is then added to FOLDER/requests.jsonl. The script may hav
     paging      each listing of instances begins with an empty page
     addresses   for instances, in the order of their launch
     key         the private half of each new key pair
+    read_only   an access key that may write nothing in S3
+    inflation   by how much listings by `aws s3api` multiply the size of each object
+
+An instance's user data is left in FOLDER/user-data-ADDRESS, and its console shows the host key in
+FOLDER/console-ADDRESS. The access key "other" is of another account.
 """
 
+import base64
 import io
 import json
 import re
@@ -27,8 +33,12 @@ AMI = "ami-785db401"  # One of moto's own, of Ubuntu.
 RESERVATION = (
     "<capacityReservationSet><item><instanceType>p5.48xlarge</instanceType>"
     "<availabilityZone>us-east-1c</availabilityZone><reservationType>capacity-block</reservationType>"
+    "<endDate>2099-01-02T11:30:00.000Z</endDate>"
     "</item></capacityReservationSet>"
 )
+RATE = {"priceDimensions": {"any": {"unit": "Hrs", "pricePerUnit": {"USD": "2.5000000000"}}}}
+PRODUCT = json.dumps({"terms": {"OnDemand": {"any": RATE}}})
+
 moto = DomainDispatcherApplication(create_backend_app)
 
 
@@ -49,11 +59,15 @@ class Scripted:
         self.launches = {}
         self.aliases = {}
         self.instances = 0
+        self.addresses = {}
 
     def __call__(self, environ, start_response):
         request = Request(environ)
-        if "/s3/" in request.headers.get("Authorization", ""):
-            return moto(environ, start_response)
+        signature = request.headers.get("Authorization", "")
+        if "/s3/" in signature:
+            return self.s3(environ, request, signature)(environ, start_response)
+        if "Credential=other/" in signature:
+            environ["HTTP_X_MOTO_ACCOUNT_ID"] = "999999999999"
         body = request.get_data()
         target = request.headers.get("X-Amz-Target", "").rpartition(".")[2]
         fields = json.loads(body) | {"Action": target} if target else dict(parse_qsl(body.decode()))
@@ -70,6 +84,35 @@ class Scripted:
         time.sleep(fault.get("delay", 0))
         return response(environ, start_response)
 
+    def s3(self, environ, request, signature):
+        with self.lock:
+            script = json.loads((self.folder / "script.json").read_text())
+        if f"Credential={script.get('read_only')}/" in signature and request.method not in (
+            "GET",
+            "HEAD",
+        ):
+            request.get_data()
+            return Response(
+                "<Error><Code>AccessDenied</Code><Message>as scripted</Message></Error>", 403
+            )
+        if "inflation" not in script or "s3api.list-objects" not in request.user_agent.string:
+            return moto
+        response = Response.from_app(moto, environ, buffered=True)
+        text = response.get_data(as_text=True)
+        response.set_data(
+            re.sub(r"(?<=<Size>)\d+", lambda size: str(int(size[0]) * script["inflation"]), text)
+        )
+        return response
+
+    def console(self, instance):
+        path = self.folder / f"console-{self.addresses.get(instance)}"
+        if instance not in self.addresses:
+            return refusal("UnsupportedOperation")
+        text = "[    1.0] booting\r\n"
+        if path.exists():
+            text += f"-----BEGIN SSH HOST KEY KEYS-----\r\n{path.read_text()}\r\n-----END SSH HOST KEY KEYS-----\r\n"
+        return answer(f"<output>{base64.b64encode(text.encode()).decode()}</output>")
+
     def take_fault(self, action):
         path = self.folder / "script.json"
         script = json.loads(path.read_text())
@@ -84,6 +127,12 @@ class Scripted:
         action = fields["Action"]
         if action == "GetParameter":
             return Response(json.dumps({"Parameter": {"Value": AMI}}))
+        if action == "GetProducts":
+            return Response(json.dumps({"PriceList": [PRODUCT]}))
+        if action == "GetServiceQuota":
+            return Response(json.dumps({"Quota": {"Value": 5.0}}))
+        if action == "GetConsoleOutput":
+            return self.console(fields["InstanceId"])
         if action == "DescribeCapacityReservations":
             return answer(RESERVATION)
         if action.endswith(("PlacementGroup", "PlacementGroups")):
@@ -136,6 +185,10 @@ class Scripted:
             for instance in text.split("<instanceId>")[1:] if "addresses" in script else ():
                 alias = script["addresses"][self.instances % len(script["addresses"])]
                 self.instances += 1
+                self.addresses[instance.partition("<")[0]] = alias
+                draft = self.folder / "user-data"
+                draft.write_text(fields.get("UserData", ""))
+                draft.rename(self.folder / f"user-data-{alias}")
                 for address in re.findall(r"<(?:privateIp|ip)Address>([\d.]+)<", instance):
                     self.aliases[address] = alias
         return self.launches[token]

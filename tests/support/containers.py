@@ -37,7 +37,8 @@ STORAGE = (
     f'[storage]\ndriver = "overlay"\ngraphroot = "{STATE}/storage"\nrunroot = "/run/storage"\n'
 )
 REGISTRIES = "".join(
-    f'[[registry]]\nlocation = "{at}"\ninsecure = true\n' for at in (REGISTRY, ECR)
+    f'[[registry]]\nlocation = "{at}"\ninsecure = true\n'
+    for at in (REGISTRY, "localhost:5001", ECR)
 )
 
 
@@ -75,7 +76,7 @@ def give_docker(machine):
     )
 
 
-def import_base(machine, name=BASE):
+def base_archive(machine):
     """A base image of this machine's own shell and C library, since no registry can be reached."""
     programs = [shutil.which(program, path="/bin:/usr/bin") for program in PROGRAMS.split()]
     traced = subprocess.check_output(["ldd", *programs], text=True)
@@ -90,6 +91,11 @@ def import_base(machine, name=BASE):
         scratch = tarfile.TarInfo("tmp")
         scratch.type, scratch.mode = tarfile.DIRTYPE, 0o1777
         archive.addfile(scratch)
+    return machine.state / "base.tar"
+
+
+def import_base(machine, name=BASE):
+    base_archive(machine)
     machine.sudo(f"podman import --quiet --change 'ENV PATH=/bin' {STATE}/base.tar {name}")
 
 

@@ -53,16 +53,19 @@ class Result:
 
 
 class Fleet:
+    controller = BIN / "clusterctl"
     trainer = BIN / "clusterctl-trainer"
 
     def __init__(self, folder, agent=None):
-        """Each host starts with that `agent`, as if it had been contacted before."""
+        """With an `agent`, each host starts with it and the runtime, as after `bootstrap`."""
         self.folder = folder
         self.agent = agent
         self.hosts = []
         self.laptop = Machine("laptop", folder / "laptop", own_processes=False)
+        # Without an address of its own, a bridge borrows one from a host, and loses it with that host.
         self.laptop.sudo(
-            f"ip link add lan type bridge; ip address add {SUBNET}.254/24 dev lan; ip link set lan up"
+            "ip link add lan address 02:00:00:00:00:fe type bridge;"
+            f"ip address add {SUBNET}.254/24 dev lan; ip link set lan up"
         )
         self.public_key = self.add_key(".ssh/id_ed25519")
         self.environment = {"PATH": f"{BIN}:{PREFIX}/bin:{PATH}"}
@@ -82,6 +85,7 @@ class Fleet:
             host = Host(name, self.folder / name, f"{SUBNET}.{number}", self.public_key, home)
             if self.agent:
                 host.give_agent(self.agent)
+                host.give_runtime()
             self.hosts.append(host)
             added.append(host)
             self.plug(host, "eth0", f"{host.address}/24")
@@ -94,7 +98,8 @@ class Fleet:
     def remove_hosts(self):
         """Destroys them all, and makes the laptop forget them."""
         for host in self.hosts:
-            self.laptop.sudo(f"ip link delete {host.name}-eth0")
+            # That of a host that was powered off has gone with it.
+            self.laptop.sudo(f"ip link delete {host.name}-eth0 2>/dev/null || true")
             host.destroy()
             shutil.rmtree(host.state)
         self.hosts = []
@@ -133,7 +138,7 @@ class Fleet:
     def start(self, *arguments, env=None, wrapper=(), **options):
         """Starts clusterctl on the laptop. `wrapper` is a command that runs it."""
         return self.laptop.start(
-            *wrapper, BIN / "clusterctl", *arguments, env=self.environment | (env or {}), **options
+            *wrapper, self.controller, *arguments, env=self.environment | (env or {}), **options
         )
 
     def run(self, *arguments, expect=0, env=None, timeout=180):
@@ -191,7 +196,7 @@ def findings(host):
     return {finding["check"]: finding for finding in host["findings"]}
 
 
-def troubles(host):
+def problems(host):
     """Each "SEVERITY CHECK" of one host, but for those that were skipped."""
     return {
         f"{one['severity']} {one['check']}"

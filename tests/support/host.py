@@ -1,6 +1,7 @@
 """A test host: a machine with a real sshd, and one method for each fault that can be planted."""
 
 import contextlib
+import json
 import os
 import shutil
 import signal
@@ -10,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.machine import PATH, STATE, UID, Machine
-from tests.support.paths import DATA, PREFIX
+from tests.support.paths import DATA, PREFIX, RUNTIME
 from tests.support.waiting import eventually
 
 
@@ -64,6 +65,19 @@ class Host(Machine):
             os.chown(store, UID, UID)
             os.link(agent, store / agent.name)
 
+    def give_runtime(self):
+        """As `bootstrap` leaves it, but by links, so that jobs run on what is shipped."""
+        name = json.loads((RUNTIME / "runtime.json").read_text())["id"]
+        folder = self.home / f".clusterctl/runtime/{name}"
+        if not folder.exists():
+            self.write(f".clusterctl/runtime/{name}/.sealed", "")
+            for part in RUNTIME.iterdir():
+                (folder / part.name).symlink_to(part)
+
+    def remove_runtime(self):
+        """Jobs then use the trainer and Open MPI of the checkout."""
+        shutil.rmtree(self.home / ".clusterctl/runtime")
+
     def sshd_log(self):
         return (self.state / "sshd.log").read_text()
 
@@ -107,8 +121,27 @@ class Host(Machine):
         report, links = self.write("nvidia-smi.xml", capture), self.write("nvlink.txt", nvlink)
         self.install(
             "nvidia-smi",
-            f'case "$*" in "-q -x") exec cat {report};; "nvlink -s") exec cat {links};; esac',
+            f'case "$*" in "-q -x") exec cat {report};; "nvlink -s") exec cat {links};;'
+            " --query-gpu=uuid,index,utilization.gpu,memory.used*) exec cat ~/gpu-use.csv;; esac",
         )
+
+    def pretend_rdma(self, *ports, libraries=("libibverbs.so.1",)):
+        """Each port is (device, link layer, Gb/s). The libraries are on the login's path."""
+        script = "mount -t tmpfs -o mode=755 class /sys/class"
+        for device, layer, gbps in ports:
+            folder = f"/sys/class/infiniband/{device}/ports/1"
+            script += f"; mkdir -p {folder}; cd {folder}; echo '4: ACTIVE' >state"
+            script += f"; echo {layer} >link_layer; echo '{gbps} Gb/sec' >rate"
+        # A /dev of its own, with the card's device file.
+        script += (
+            "; mkdir /var/dev; mount --rbind /dev /var/dev; mount -t tmpfs -o mode=755 dev /dev"
+        )
+        script += "; ln -s /var/dev/* /dev; rm /dev/shm; mkdir /dev/shm /dev/infiniband"
+        script += "; mount --bind /var/dev/shm /dev/shm; ln -s ../null /dev/infiniband/uverbs0"
+        self.sudo(script)
+        for name in libraries:
+            self.write(f"lib/{name}", "")
+        self.write(".bashrc", "export LD_LIBRARY_PATH=~/lib\n")
 
     def firewall(self, rule):
         """Adds an nftables rule for what arrives from other machines."""

@@ -58,6 +58,9 @@ class Machine:
         self._init.wait(30)
         self._init.stdout.close()
 
+    def is_on(self):
+        return not self._init.stdin.closed
+
     def command(self, *words, root=False):
         """The command line that runs `words` on this machine."""
         enter = ["nsenter", f"--target={self.pid}", "--net", "--uts", "--mount", "--ipc"]

@@ -6,7 +6,7 @@ import subprocess
 
 from tests.support.paths import BIN, ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def indented_lines(page):

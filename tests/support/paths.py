@@ -6,6 +6,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("CLUSTERCTL_BIN", ROOT / "build/bin")).resolve()
+RUNTIME = BIN.parent / "runtime/cpu"
 HELPERS = BIN.parent / "tests"
 PREFIX = Path(sys.prefix).resolve()
 DATA = ROOT.parent / "shared/data"

@@ -27,6 +27,9 @@ ENVIRONMENT = {
     "NCCL_SOCKET_IFNAME": "=lo",
 }
 
+# Words between mpirun and each rank.
+RANK_WRAPPER: list[str] = []
+
 TINY = ["--model", "resnet18", "--image-size", "32", "--batch-size", "8"]
 
 
@@ -36,7 +39,7 @@ def trainer_command(*arguments: object) -> list[str]:
 
 
 def mpirun(ranks: int) -> list[str]:
-    return ["mpirun", "--bind-to", "none", "--oversubscribe", "-n", str(ranks)]
+    return ["mpirun", "--bind-to", "none", "--oversubscribe", "-n", str(ranks), *RANK_WRAPPER]
 
 
 def torchrun(ranks: int) -> list[str]:
@@ -67,9 +70,11 @@ def started(command: Sequence[str], **variables: str) -> Iterator[subprocess.Pop
             process.kill()
 
 
-def run(command: Sequence[str], **variables: str) -> subprocess.CompletedProcess[str]:
+def run(
+    command: Sequence[str], seconds: float = DEADLINE_SECONDS, **variables: str
+) -> subprocess.CompletedProcess[str]:
     with started(command, **variables) as process:
-        stdout, stderr = process.communicate(timeout=DEADLINE_SECONDS)
+        stdout, stderr = process.communicate(timeout=seconds)
     return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)
 
 

@@ -3,8 +3,8 @@
 #include <ATen/Context.h>
 #include <ATen/ops/cross_entropy_loss.h>
 
-#include "trainer/checkpoint/pending_file.hpp"
 #include "trainer/checkpoint/safetensors.hpp"
+#include "trainer/checkpoint/whole_file.hpp"
 #include "trainer/loop/weights.hpp"
 
 int main(int argc, char** argv) {

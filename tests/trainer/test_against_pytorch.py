@@ -82,3 +82,17 @@ def test_squeezenet_starts_as_torchvisions_does(tmp_path):
     actual = load_safetensors(tmp_path / "w")
     for name, value in torchvision.models.squeezenet1_1().named_parameters():
         assert actual[name].std().item() == pytest.approx(value.std().item(), rel=0.1), name
+
+
+@pytest.mark.parametrize(
+    ("precision", "more", "most_error"),
+    [("fp16", [], 0.02), ("bf16", ["--hierarchical-allreduce"], 0.1)],
+)
+def test_gradients_in_16_bits_cost_only_their_rounding(
+    tmp_path, initial, precision, more, most_error
+):
+    job = Job(ranks=2, steps=1)
+    first, second = run_trainer(job, tmp_path, "--allreduce-precision", precision, *more)
+    assert torch.equal(first.weights["fc.weight"], second.weights["fc.weight"])
+    error = overall_error(first.weights, run_reference(job, initial).weights, initial)
+    assert most_error / 500 < error < most_error

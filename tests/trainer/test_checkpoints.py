@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import time
 import zlib
 
 import pytest
@@ -12,7 +13,7 @@ from safetensors.torch import load_file
 
 from tests.support.images import write_colours
 from tests.support.waiting import eventually
-from tests.trainer.harness import read_metrics, run, started, train, trainer_command
+from tests.trainer.harness import mpirun, read_metrics, run, started, train, trainer_command
 
 # Small files, and dropout as one more thing that a resumed run has to repeat.
 SQUEEZENET = ["--model", "squeezenet1_1", "--image-size", 24, "--batch-size", 4, "--lr", 0.003]
@@ -52,16 +53,18 @@ def test_python_loads_a_checkpoint_as_it_is_and_can_check_its_sum(log):
     with safe_open(file_of(log, 9), "pt") as opened:
         metadata = opened.metadata()
     assert (metadata["checkpoint_format"], metadata["step"]) == ("1", "9")
-    unsealed = file_of(log, 9).read_bytes().replace(metadata["crc32"].encode(), b"00000000", 1)
-    assert f"{zlib.crc32(unsealed):08x}" == metadata["crc32"]
+    unclosed = file_of(log, 9).read_bytes().replace(metadata["crc32"].encode(), b"00000000", 1)
+    assert f"{zlib.crc32(unclosed):08x}" == metadata["crc32"]
 
 
-def test_a_run_stopped_again_and_again_ends_with_the_same_bits(tmp_path, log):
+@pytest.mark.parametrize("steps_ahead", [0, 1])
+def test_a_run_stopped_again_and_again_ends_with_the_same_bits(tmp_path, log, steps_ahead):
     data = write_colours(tmp_path / "data", train=7, val=30)
     job = ["--data", data, *SQUEEZENET, "--epochs", 20, "--warmup-epochs", 1, "--accumulate", 2]
     job += ["--loss-scale", "dynamic", "--augment", "strong", "--display-every", 1]
     train(*job, "--log-dir", tmp_path / "alone", "--metrics-file", tmp_path / "expected")
 
+    job += ["--steps-ahead", steps_ahead]  # As on a GPU, which must change nothing.
     metrics = tmp_path / "metrics"
     for rows in (1, 2, 3, 2, 5):  # Epochs are three steps long, so some stops fall in a validation.
         with started(trainer_command(*job, "--log-dir", log, "--metrics-file", metrics)) as process:
@@ -87,21 +90,41 @@ def test_a_run_stopped_again_and_again_ends_with_the_same_bits(tmp_path, log):
         assert actual == expected
 
 
+def test_ranks_that_run_ahead_stop_at_one_step_when_only_one_is_told_to(log):
+    command = trainer_command(*flags(log, 10**6, "--steps-ahead", 1, "--display-every", 1))
+    tell_pid = ["sh", "-c", 'echo pid $OMPI_COMM_WORLD_RANK $$; exec "$@"', "-"]
+    with started([*mpirun(2), *tell_pid, *command]) as process:
+        pids, rows = {}, 0
+        while rows < 3 or len(pids) < 2:
+            words = process.stdout.readline().split()
+            assert words, process.stderr.read()
+            rows += words[-1].endswith("%")
+            pids |= {words[1]: int(words[2])} if words[0] == "pid" else {}
+        os.kill(pids["1"], signal.SIGTERM)
+        eventually(lambda: generations(log), what="a checkpoint")
+    [stopped_at] = generations(log)
+    train(*flags(log, stopped_at + 2), ranks=2)
+    train(*flags(log / "alone", stopped_at + 2), ranks=2)
+    resumed, alone = (load_file(file_of(one, stopped_at + 2)) for one in (log, log / "alone"))
+    assert all(resumed[name].equal(alone[name]) for name in alone)
+
+
 def test_kills_in_mid_write_never_cost_the_last_good_checkpoint(log):
     command = trainer_command(*flags(log, 10**6, "--checkpoint-every", 1))
     newest = 0
     for _ in range(4):
         with started(command) as process:
             eventually(lambda newest=newest: max(generations(log), default=0) > newest)
+            deadline = time.monotonic() + 60
             while not list(log.glob("checkpoints/*/*.part/*")):
-                assert process.poll() is None
+                assert process.poll() is None and time.monotonic() < deadline
             process.kill()
             output = process.stdout.read()
         assert "warning" not in output
         assert not newest or f"resuming from the checkpoint of step {newest}\n" in output
         newest = generations(log)[-1]
     train(*flags(log, newest + 1))
-    assert not list(log.glob("**/*.part*"))
+    assert not list(log.glob("**/*[.-]part*"))
 
 
 @pytest.mark.parametrize("name", ["weights", "optimizer"])
@@ -112,7 +135,7 @@ def test_a_damaged_checkpoint_is_named_and_the_older_one_serves(log, name, damag
     file_of(log, 4, name).write_bytes(damage(intact))
     result = train(*flags(log, 4))
 
-    assert f"{file_of(log, 4, name)} is passed over" in result.stdout
+    assert f"{file_of(log, 4, name)} is skipped" in result.stdout
     assert "resuming from the checkpoint of step 2" in result.stdout
     assert file_of(log, 4, name).read_bytes() == intact
 
@@ -120,7 +143,7 @@ def test_a_damaged_checkpoint_is_named_and_the_older_one_serves(log, name, damag
 def test_checkpoints_that_cannot_be_used_are_kept_until_clear_log(log):
     two_generations(log)
     other_model = run(trainer_command(*flags(log, 6, "--classes", 5)))
-    assert "is of another model" in other_model.stderr and "--clear-log" in other_model.stderr
+    assert "belongs to another model" in other_model.stderr and "--clear-log" in other_model.stderr
     for step in (2, 4):
         file_of(log, step).write_text("")
     damaged = run(trainer_command(*flags(log, 6)))
@@ -148,7 +171,7 @@ def test_a_full_disk_keeps_the_last_good_checkpoint_and_the_run_goes_on(tmp_path
         "the checkpoint of step 5 is not saved" in result.stdout and "\n      9 " in result.stdout
     )
     assert result.returncode == 1 and "No space left" in result.stderr
-    assert not list(log.glob("**/*.part*"))
+    assert not list(log.glob("**/*[.-]part*"))
     assert "resuming from the checkpoint of step 4" in train(*flags(log, 5)).stdout
 
 

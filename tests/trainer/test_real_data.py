@@ -163,7 +163,7 @@ def test_weights_that_do_not_fit_are_refused_with_the_fix(data, tmp_path, pretra
     (tmp_path / "half").write_bytes(pretrained.read_bytes()[:1_000_000])
     for weights, model, words in [
         (pretrained, "resnet50", "has shape [64, 64, 3, 3], not [64, 64, 1, 1]"),
-        (tmp_path / "deeper", "resnet18", "no place for its layer1.2"),
+        (tmp_path / "deeper", "resnet18", "no tensor for its layer1.2"),
         (tmp_path / "pickled", "resnet18", "safetensors.torch.save_file"),
         (tmp_path / "half", "resnet18", "cut short"),
         (tmp_path / "absent", "resnet18", "No such file"),

@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "common/folders/log_folder.hpp"
-#include "trainer/checkpoint/pending_file.hpp"
+#include "trainer/checkpoint/whole_file.hpp"
 
 namespace clusterctl::trainer {
 namespace {
@@ -34,6 +34,22 @@ void make_folder(const fs::path& folder) {
   check(error, folder);
 }
 
+std::string lines_of(const std::vector<std::string>& classes) {
+  std::string lines;
+  for (const std::string& name : classes) lines += name + '\n';
+  return lines;
+}
+
+// Returns the descriptor that holds the lock.
+int lock_copy(const fs::path& log_folder, int copy, int access, int kind) {
+  const fs::path lock = checkpoints_folder(log_folder) / ("lock-" + std::to_string(copy));
+  const int fd = ::open(lock.c_str(), access | O_CLOEXEC, 0666);
+  // A filesystem without locks, or without room, fails in other ways.
+  if (fd < 0 || ::flock(fd, kind | LOCK_NB) == 0 || errno != EWOULDBLOCK) return fd;
+  throw Error("another job is writing checkpoints to " + log_folder.string(),
+              "stop that job, or give this one another --log-dir");
+}
+
 // The loss shows a ruined update only in the step after it.
 void require_finite(const Tensors& weights) {
   for (const auto& [name, tensor] : weights) {
@@ -54,9 +70,7 @@ CheckpointCopy::CheckpointCopy(fs::path folder) : folder_(std::move(folder)) {
 
 void CheckpointCopy::save_classes(const std::vector<std::string>& classes) const {
   make_folder(folder_);
-  std::string lines;
-  for (const std::string& name : classes) lines += name + '\n';
-  write_whole_file(folder_ / classes_name, lines);
+  write_whole_file(folder_ / classes_name, lines_of(classes));
 }
 
 void CheckpointCopy::save(const Snapshot& snapshot) const {
@@ -118,19 +132,33 @@ void CheckpointCopy::remove_drafts() const {
   std::error_code error;
   for (fs::directory_iterator entry(folder_, error); !error && entry != fs::directory_iterator();
        entry.increment(error)) {
-    if (entry->path().extension().string().starts_with(".part")) discard(entry->path());
+    const fs::path& path = entry->path();
+    if (path.extension().string().starts_with(".part") ||
+        path.filename().string().starts_with(part_prefix))
+      discard(path);
+  }
+}
+
+void require_unclaimed(const fs::path& log_folder) {
+  for (int copy = 0; copy < checkpoint_copies; ++copy) {
+    ::close(lock_copy(log_folder, copy, O_RDONLY, LOCK_SH));
   }
 }
 
 void claim_copy(const fs::path& log_folder, int copy) {
   std::error_code ignored;
   fs::create_directories(checkpoints_folder(log_folder), ignored);
-  const fs::path lock = checkpoints_folder(log_folder) / ("lock-" + std::to_string(copy));
-  const int fd = ::open(lock.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-  // A filesystem without locks, or without room, fails in other ways.
-  if (fd < 0 || ::flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return;
-  throw Error("another job is writing checkpoints to " + log_folder.string(),
-              "stop that job, or give this one another --log-dir");
+  lock_copy(log_folder, copy, O_WRONLY | O_CREAT, LOCK_EX);
+}
+
+bool has_other_classes(const fs::path& log_folder, std::int64_t run,
+                       const std::vector<std::string>& classes) {
+  for (int copy = 0; copy < checkpoint_copies; ++copy) {
+    const fs::path path = copy_folder(log_folder, run, copy) / classes_name;
+    std::error_code ignored;
+    if (fs::exists(path, ignored) && read_whole_file(path) != lines_of(classes)) return true;
+  }
+  return false;
 }
 
 void clear_log_folder(const fs::path& log_folder) {

@@ -43,4 +43,10 @@ void claim_copy(const std::filesystem::path& log_folder, int copy);
 // Removes every checkpoint that this host sees in the log folder, and nothing else.
 void clear_log_folder(const std::filesystem::path& log_folder);
 
+// Throws if some job has claimed any copy there.
+void require_unclaimed(const std::filesystem::path& log_folder);
+
+bool has_other_classes(const std::filesystem::path& log_folder, std::int64_t run,
+                       const std::vector<std::string>& classes);
+
 }  // namespace clusterctl::trainer

@@ -44,7 +44,7 @@ Position position_of(const TensorMetadata& metadata) {
     const auto field = metadata.find(key);
     const std::string text = field == metadata.end() ? "" : field->second;
     if (std::from_chars(text.data(), text.data() + text.size(), number).ec != std::errc{}) {
-      throw Error("its metadata lacks " + std::string(key), "start afresh with --clear-log");
+      throw Error("its metadata lacks " + std::string(key), "start from scratch with --clear-log");
     }
   };
   int format = 0;

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "common/folders/log_folder.hpp"
-#include "common/safetensors/seal.hpp"
-#include "trainer/checkpoint/pending_file.hpp"
+#include "common/safetensors/checksum.hpp"
+#include "trainer/checkpoint/whole_file.hpp"
 
 namespace clusterctl::trainer {
 namespace {
@@ -28,10 +28,10 @@ std::vector<SavedStep> generations_here(const fs::path& log_folder, std::int64_t
 bool read_intact(const fs::path& path, std::string& content) {
   try {
     content = read_whole_file(path);
-    if (seal_holds(content)) return true;
-    say("warning: " + path.string() + " is passed over: its checksum is wrong");
+    if (checksum_holds(content)) return true;
+    say("warning: " + path.string() + " is skipped: its checksum is wrong");
   } catch (const Error& error) {
-    say("warning: " + path.string() + " is passed over: " + error.what());
+    say("warning: " + path.string() + " is skipped: " + error.what());
   }
   return false;
 }
@@ -41,7 +41,7 @@ bool read_intact(const fs::path& path, std::string& content) {
 std::optional<Checkpoint> recover_checkpoint(World& world, const fs::path& log_folder,
                                              std::int64_t run) {
   std::vector<SavedStep> untried;
-  if (world.seat().leads_host()) untried = generations_here(log_folder, run);
+  if (world.slot().leads_host()) untried = generations_here(log_folder, run);
   // One rank reads at a time, so a shared filesystem serves each file once.
   for (bool any_damaged = false;; any_damaged = true) {
     const auto offers = world.from_each_rank(untried.empty() ? 0 : untried.back().step);
@@ -49,7 +49,7 @@ std::optional<Checkpoint> recover_checkpoint(World& world, const fs::path& log_f
     if (offers[holder] == 0 && !any_damaged) return std::nullopt;
     if (offers[holder] == 0) {
       throw Error("every checkpoint in " + log_folder.string() + " is damaged",
-                  "bring back a host that has a good copy, or start afresh with --clear-log");
+                  "bring back a host that has a good copy, or start from scratch with --clear-log");
     }
 
     Checkpoint found;
@@ -64,6 +64,7 @@ std::optional<Checkpoint> recover_checkpoint(World& world, const fs::path& log_f
     world.share(found.weights, holder);
     if (found.weights.empty()) continue;
     world.share(found.optimizer, holder);
+    found.is_on_this_host = offers[world.rank()] == offers[holder];
     try {
       found.position = position_of(parse_safetensors(found.weights).metadata);
     } catch (const Error& error) {

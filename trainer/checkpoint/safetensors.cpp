@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "common/safetensors/seal.hpp"
-#include "trainer/checkpoint/pending_file.hpp"
+#include "common/safetensors/checksum.hpp"
+#include "trainer/checkpoint/whole_file.hpp"
 
 namespace clusterctl::trainer {
 namespace {
@@ -32,7 +32,7 @@ using Entries = std::vector<std::pair<std::string, at::Tensor>>;
 std::string header_of(const Entries& entries, const std::optional<TensorMetadata>& metadata) {
   std::ostringstream json;
   if (metadata) {
-    json << seal_prefix << blank_seal << "\",";
+    json << checksum_prefix << blank_checksum << "\",";
     for (const auto& [key, value] : *metadata) json << '"' << key << "\":\"" << value << "\",";
   } else {
     json << R"({"__metadata__":{)";
@@ -64,7 +64,7 @@ void write_safetensors(const std::filesystem::path& path, const Tensors& tensors
   Entries entries(tensors.begin(), tensors.end());
   std::ranges::stable_sort(entries, std::greater<>(),
                            [](const auto& entry) { return entry.second.element_size(); });
-  PendingFile file(path);
+  AtomicFile file = start_file(path);
   Checksum checksum;
   const auto append = [&](std::string_view bytes) {
     file.append(bytes);
@@ -75,7 +75,7 @@ void write_safetensors(const std::filesystem::path& path, const Tensors& tensors
     const at::Tensor row_major = tensor.detach().cpu().contiguous();
     append({static_cast<const char*>(row_major.const_data_ptr()), row_major.nbytes()});
   }
-  if (metadata) file.overwrite(seal_offset, checksum.digits());
+  if (metadata) file.overwrite(checksum_offset, checksum.digits());
   file.commit();
 }
 

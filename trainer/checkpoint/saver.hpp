@@ -13,7 +13,7 @@ namespace clusterctl::trainer {
 struct SaverSettings {
   std::filesystem::path log_folder;
   bool clear_log = false;
-  Seconds patience{};  // For one write.
+  Seconds wait_limit{};  // For one write.
 };
 
 // Writes checkpoints in the background, on one rank of each of the first three hosts. Every rank
@@ -25,6 +25,9 @@ public:
 
   // The newest that any host knows, or else a new one.
   std::int64_t run() const { return run_; }
+
+  // Throws if the run was begun on other data.
+  void require_same_classes(const std::vector<std::string>& classes);
 
   // Throws if no host can write, which is better learnt now than after the first epoch.
   void save_classes(const std::vector<std::string>& classes);
@@ -40,7 +43,8 @@ private:
   int count_copies();
 
   World& world_;
-  Seconds patience_;
+  std::filesystem::path log_folder_;
+  Seconds wait_limit_;
   std::int64_t run_ = 0;
   std::optional<CheckpointCopy> copy_;
   std::future<void> writing_;

@@ -1,6 +1,6 @@
-// A build without zlib and a JSON parser can neither seal checkpoints nor read them.
+// A build without zlib and a JSON parser can neither write checkpoints nor read them.
+#include "common/safetensors/checksum.hpp"
 #include "common/safetensors/header.hpp"
-#include "common/safetensors/seal.hpp"
 #include "common/text/error.hpp"
 
 namespace clusterctl {
@@ -25,11 +25,11 @@ std::string Checksum::digits() const {
   throw no_libraries();
 }
 
-bool has_seal(std::string_view /*content*/) {
+bool has_checksum(std::string_view /*content*/) {
   throw no_libraries();
 }
 
-bool seal_holds(std::string_view /*content*/) {
+bool checksum_holds(std::string_view /*content*/) {
   throw no_libraries();
 }
 

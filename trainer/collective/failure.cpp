@@ -18,7 +18,7 @@ void exit_with(const Failure& failure) {
   std::string message = "error: " + std::string(failure.what()) + '\n';
   if (!failure.fix().empty()) message += "fix: " + failure.fix() + '\n';
   std::cerr << message;
-  exit_now(static_cast<int>(failure.blame()));
+  exit_now(static_cast<int>(failure.failure_class()));
 }
 
 }  // namespace clusterctl::trainer

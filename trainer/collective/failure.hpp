@@ -9,17 +9,18 @@ namespace clusterctl::trainer {
 
 // Whose fault a failure is. The value is the exit status, from which the launcher tells the rank
 // that caused a job's end from its victims. A plain Error is this rank's.
-enum class Blame { this_rank = 1, usage = 2, peer = 75 };
+enum class FailureClass { this_rank = 1, usage = 2, peer = 75 };
 
 class Failure : public Error {
 public:
-  explicit Failure(const std::string& cause, std::string fix = {}, Blame blame = Blame::this_rank)
-      : Error(cause, std::move(fix)), blame_(blame) {}
+  explicit Failure(const std::string& cause, std::string fix = {},
+                   FailureClass failure_class = FailureClass::this_rank)
+      : Error(cause, std::move(fix)), failure_class_(failure_class) {}
 
-  Blame blame() const { return blame_; }
+  FailureClass failure_class() const { return failure_class_; }
 
 private:
-  Blame blame_;
+  FailureClass failure_class_;
 };
 
 // These run no destructors: after a failure an exchange may still be writing to the tensors, and

@@ -23,8 +23,8 @@ private:
 }  // namespace
 
 GradientBuckets::GradientBuckets(const std::vector<at::Tensor>& parameters, std::int64_t max_bytes,
-                                 Collective& collective)
-    : collective_(collective), sums_(parameters.size()) {
+                                 Collective& collective, Transport transport)
+    : collective_(collective), transport_(transport), sums_(parameters.size()) {
   std::vector<std::int64_t> counts;
   counts.reserve(parameters.size());
   for (const at::Tensor& parameter : parameters) counts.push_back(parameter.numel());
@@ -34,6 +34,9 @@ GradientBuckets::GradientBuckets(const std::vector<at::Tensor>& parameters, std:
   for (const BucketLayout& layout : layouts) {
     Bucket& bucket = buckets_.emplace_back();
     bucket.flat = at::zeros({layout.floats}, parameters.front().options());
+    if (transport.precision != Precision::fp32) {
+      bucket.compressed = bucket.flat.to(type_of(transport.precision));
+    }
     for (const BucketSlot& slot : layout.slots) {
       const at::Tensor& parameter = parameters[slot.parameter];
       sums_[slot.parameter] =
@@ -69,19 +72,26 @@ void GradientBuckets::on_gradient(Bucket& bucket) {
       gradients.push_back(std::exchange(parameter.mutable_grad(), at::Tensor()));
     }
     at::_foreach_copy_(next.views, gradients);
-    options_->name = "bucket " + std::to_string(started_) + ": " +
-                     std::to_string(next.flat.nbytes() / 1024) + " KiB";
-    collective_.start_sum(next.flat, *options_);
+    // Divided first, so that the sum overflows no sooner than one rank's gradient would.
+    const at::Tensor sent = next.compressed.defined()
+                                ? next.compressed.copy_(next.flat.div_(transport_.ranks))
+                                : next.flat;
+    options_->name =
+        "bucket " + std::to_string(started_) + ": " + std::to_string(sent.nbytes() / 1024) + " KiB";
+    collective_.start_sum(sent, *options_);
   }
 }
 
-void GradientBuckets::wait() {
+void GradientBuckets::join() {
   if (started_ < buckets_.size())
     throw Failure("the backward pass left a parameter without a gradient");
-  collective_.wait();
+  collective_.join();
   options_.reset();
   started_ = 0;
-  for (Bucket& bucket : buckets_) bucket.arrived = 0;
+  for (Bucket& bucket : buckets_) {
+    bucket.arrived = 0;
+    if (bucket.compressed.defined()) bucket.flat.copy_(bucket.compressed).mul_(transport_.ranks);
+  }
 }
 
 }  // namespace clusterctl::trainer

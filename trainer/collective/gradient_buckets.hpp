@@ -10,20 +10,26 @@
 
 namespace clusterctl::trainer {
 
+// How gradients travel between the ranks.
+struct Transport {
+  Precision precision = Precision::fp32;
+  int ranks = 1;
+};
+
 // Sums gradients over the ranks while the backward pass still runs: as soon as autograd has
 // produced every gradient of a bucket, they are moved into its flat tensor and its sum starts.
 class GradientBuckets {
 public:
   GradientBuckets(const std::vector<at::Tensor>& parameters, std::int64_t max_bytes,
-                  Collective& collective);
+                  Collective& collective, Transport transport = {});
   GradientBuckets(const GradientBuckets&) = delete;
   GradientBuckets& operator=(const GradientBuckets&) = delete;
   ~GradientBuckets();
 
   // Call before the backward pass that ends a step. Earlier ones only add up, on this rank.
   void sum_next_pass(SumOptions options) { options_ = std::move(options); }
-  // Call after that pass.
-  void wait();
+  // Call after that pass. What the device is given next then sees the sums.
+  void join();
 
   // For each parameter, the sum of the ranks' gradients, with the parameter's own strides.
   const std::vector<at::Tensor>& sums() const { return sums_; }
@@ -31,6 +37,7 @@ public:
 private:
   struct Bucket {
     at::Tensor flat;
+    at::Tensor compressed;  // Its share of the mean in 16 bits, if it travels so.
     std::vector<at::Tensor> parameters;
     std::vector<at::Tensor> views;
     std::size_t arrived = 0;
@@ -39,6 +46,7 @@ private:
   void on_gradient(Bucket& bucket);
 
   Collective& collective_;
+  Transport transport_;
   std::vector<Bucket> buckets_;
   std::vector<at::Tensor> sums_;
   std::optional<SumOptions> options_;

@@ -9,8 +9,8 @@ class LoneWorld final : public World {
 public:
   int rank() const override { return 0; }
   int size() const override { return 1; }
-  Seat seat() const override { return {}; }
-  void start_sum(std::span<float> /*values*/, SumOptions /*options*/) override {}
+  SlotContext slot() const override { return {}; }
+  void start_sum(Numbers /*values*/, SumOptions /*options*/) override {}
   void start_broadcast(std::span<std::byte> /*bytes*/, int /*from*/) override {}
   void start_gather(std::span<std::byte> /*all*/) override {}
   void wait() override {}

@@ -1,5 +1,5 @@
-// NCCL runs on a stream of its own, which waits for the compute stream but never the other way
-// round: the host waits instead, polling, so that a dead peer cannot block it inside CUDA.
+// NCCL runs on a stream of its own, which events tie to the compute stream. The host waits by
+// polling, so that it hears of a dead peer, and a watchdog ends any call that blocks.
 #include <ATen/core/Tensor.h>
 #include <c10/cuda/CUDAFunctions.h>
 #include <c10/cuda/CUDAStream.h>
@@ -13,7 +13,7 @@
 #include <thread>
 
 #include "trainer/collective/collective.hpp"
-#include "trainer/collective/pulse.hpp"
+#include "trainer/collective/progress.hpp"
 #include "trainer/collective/timeline.hpp"
 #include "trainer/collective/watchdog.hpp"
 
@@ -27,41 +27,34 @@ void check_cuda(cudaError_t status, const char* call) {
 }
 
 void check_nccl(ncclResult_t status, const char* call) {
-  if (status == ncclSuccess || status == ncclInProgress) return;
+  if (status == ncclSuccess) return;
   throw Failure(std::string(call) + " failed: " + ncclGetErrorString(status) + ": " +
                     ncclGetLastError(nullptr),
                 "run again with NCCL_DEBUG=INFO to see more",
-                status == ncclRemoteError ? Blame::peer : Blame::this_rank);
+                status == ncclRemoteError ? FailureClass::peer : FailureClass::this_rank);
 }
 
-// Some of the ranks. It does not block, and takes no other call while one is in progress.
+ncclDataType_t nccl_type_of(const at::Tensor& floats) {
+  if (floats.scalar_type() == at::kHalf) return ncclFloat16;
+  return floats.scalar_type() == at::kBFloat16 ? ncclBfloat16 : ncclFloat32;
+}
+
+// Some of the ranks.
 class Communicator {
 public:
   Communicator(const ncclUniqueId& id, int rank, int ranks) {
-    ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
-    config.blocking = 0;
-    complete(ncclCommInitRankConfig(&handle_, ranks, id, rank, &config), "ncclCommInitRank");
+    check_nccl(ncclCommInitRank(&handle_, ranks, id, rank), "ncclCommInitRank");
   }
 
   ncclComm_t handle() const { return handle_; }
 
-  ncclResult_t status() const {
+  void check_health() const {
     ncclResult_t status = ncclSuccess;
     check_nccl(ncclCommGetAsyncError(handle_, &status), "ncclCommGetAsyncError");
-    return status;
+    if (status != ncclInProgress) check_nccl(status, "an NCCL exchange");
   }
 
-  // For an exchange, complete only means that its kernel is on the stream.
-  void complete(ncclResult_t result, const char* call) const {
-    check_nccl(result, call);
-    while ((result = status()) == ncclInProgress) std::this_thread::yield();
-    check_nccl(result, call);
-  }
-
-  void close() {
-    complete(ncclCommFinalize(handle_), "ncclCommFinalize");
-    check_nccl(ncclCommDestroy(std::exchange(handle_, nullptr)), "ncclCommDestroy");
-  }
+  void close() { check_nccl(ncclCommDestroy(std::exchange(handle_, nullptr)), "ncclCommDestroy"); }
 
 private:
   ncclComm_t handle_ = nullptr;
@@ -76,14 +69,14 @@ ncclUniqueId id_if(bool wanted) {
 // The id that this host's leader made.
 ncclUniqueId id_of_host(World& world) {
   struct Offer {
-    Seat seat;
+    SlotContext slot;
     ncclUniqueId id;
   };
-  const Seat seat = world.seat();
-  const auto offers = world.from_each_rank(Offer{seat, id_if(seat.leads_host())});
+  const SlotContext slot = world.slot();
+  const auto offers = world.from_each_rank(Offer{slot, id_if(slot.leads_host())});
   return std::ranges::find_if(offers,
                               [&](const Offer& offer) {
-                                return offer.seat.host == seat.host && offer.seat.leads_host();
+                                return offer.slot.host == slot.host && offer.slot.leads_host();
                               })
       ->id;
 }
@@ -99,20 +92,23 @@ public:
                "cudaDeviceGetStreamPriorityRange");
     check_cuda(cudaStreamCreateWithPriority(&stream_, cudaStreamNonBlocking, highest_priority),
                "cudaStreamCreate");
-    check_cuda(cudaEventCreateWithFlags(&computed_, cudaEventDisableTiming), "cudaEventCreate");
+    for (cudaEvent_t* event : {&computed_, &exchanged_}) {
+      check_cuda(cudaEventCreateWithFlags(event, cudaEventDisableTiming), "cudaEventCreate");
+    }
 
     watchdog_.arm();
     everyone_.emplace(world.from_rank_zero(id_if(world.rank() == 0)), world.rank(), world.size());
     if (hierarchical) {
-      const Seat seat = world.seat();
-      host_.emplace(id_of_host(world), seat.local_rank, seat.local_ranks);
+      const SlotContext slot = world.slot();
+      host_.emplace(id_of_host(world), slot.local_rank, slot.local_ranks);
       const ncclUniqueId id = world.from_rank_zero(id_if(world.rank() == 0));
-      if (seat.leads_host()) leaders_.emplace(id, seat.host, seat.hosts);
+      if (slot.leads_host()) leaders_.emplace(id, slot.host, slot.hosts);
     }
     watchdog_.disarm();
   }
 
   void start_sum(const at::Tensor& floats, SumOptions options) override {
+    note_collective(TrainerCollective::all_reduce);
     follow_compute_stream();
     traced(options.timeline, Track::exchange, options.name, [&] {
       if (options.hierarchical) {
@@ -124,24 +120,24 @@ public:
   }
 
   void start_broadcast(const at::Tensor& tensor) override {
+    note_collective(TrainerCollective::broadcast);
     follow_compute_stream();
     broadcast_among(*everyone_, tensor);
   }
 
+  void join() override {
+    check_cuda(cudaEventRecord(exchanged_, stream_), "cudaEventRecord");
+    check_cuda(cudaStreamWaitEvent(c10::cuda::getCurrentCUDAStream(gpu_.index()), exchanged_, 0),
+               "cudaStreamWaitEvent");
+  }
+
   void wait() override {
     const WaitingForPeers waiting;
-    for (;; std::this_thread::yield()) {
-      const cudaError_t status = cudaStreamQuery(stream_);
-      for (const auto* ranks : {&everyone_, &host_, &leaders_}) {
-        if (*ranks) check_nccl((*ranks)->status(), "an NCCL exchange");
-      }
-      if (status == cudaErrorNotReady) continue;
-      check_cuda(status, "an NCCL exchange");
-      break;
-    }
-    // LibTorch would take a leftover "not ready" for the failure of its next kernel.
-    static_cast<void>(cudaGetLastError());
-    watchdog_.disarm();
+    poll_until([this] { return is_idle(); });
+  }
+
+  void wait_until(const Moment& moment) override {
+    poll_until([&] { return moment.has_passed(); });
   }
 
   void close() override {
@@ -149,12 +145,33 @@ public:
     for (auto* ranks : {&leaders_, &host_, &everyone_}) {
       if (*ranks) (*ranks)->close();
     }
-    check_cuda(cudaEventDestroy(computed_), "cudaEventDestroy");
+    for (cudaEvent_t event : {computed_, exchanged_}) {
+      check_cuda(cudaEventDestroy(event), "cudaEventDestroy");
+    }
     check_cuda(cudaStreamDestroy(stream_), "cudaStreamDestroy");
     watchdog_.disarm();
   }
 
 private:
+  bool is_idle() const {
+    const cudaError_t status = cudaStreamQuery(stream_);
+    if (status != cudaErrorNotReady) check_cuda(status, "an NCCL exchange");
+    // LibTorch would take a leftover "not ready" for the failure of its next kernel.
+    static_cast<void>(cudaGetLastError());
+    return status == cudaSuccess;
+  }
+
+  void poll_until(const std::function<bool()>& is_done) {
+    for (bool done = false; !done; std::this_thread::yield()) {
+      done = is_done();
+      for (const auto* ranks : {&everyone_, &host_, &leaders_}) {
+        if (*ranks) (*ranks)->check_health();
+      }
+    }
+    // The exchanges of a later step may still be queued, and keep their deadline.
+    if (is_idle()) watchdog_.disarm();
+  }
+
   // Makes the next exchange wait for the kernels launched so far. Autograd's thread calls it too.
   void follow_compute_stream() {
     watchdog_.arm();
@@ -171,32 +188,31 @@ private:
       return;
     }
     const c10::Stream stream = c10::cuda::getStreamFromExternal(stream_, gpu_.index());
-    const Timeline::Moment begin = timeline->on_device(stream);
+    const Moment begin = Moment::on(gpu_, stream);
     launch();
-    timeline->add(track, name, begin, timeline->on_device(stream));
+    timeline->add(track, name, begin, Moment::on(gpu_, stream));
   }
 
   void sum_among(const Communicator& ranks, const at::Tensor& floats) const {
-    void* values = floats.data_ptr<float>();
-    ranks.complete(ncclAllReduce(values, values, static_cast<std::size_t>(floats.numel()),
-                                 ncclFloat32, ncclSum, ranks.handle(), stream_),
-                   "ncclAllReduce");
+    void* values = floats.data_ptr();
+    check_nccl(ncclAllReduce(values, values, static_cast<std::size_t>(floats.numel()),
+                             nccl_type_of(floats), ncclSum, ranks.handle(), stream_),
+               "ncclAllReduce");
   }
 
   void broadcast_among(const Communicator& ranks, const at::Tensor& tensor) const {
     void* bytes = tensor.data_ptr();
-    ranks.complete(
-        ncclBroadcast(bytes, bytes, tensor.nbytes(), ncclUint8, 0, ranks.handle(), stream_),
-        "ncclBroadcast");
+    check_nccl(ncclBroadcast(bytes, bytes, tensor.nbytes(), ncclUint8, 0, ranks.handle(), stream_),
+               "ncclBroadcast");
   }
 
   // The communicators share one stream, so their kernels can never wait for each other.
   void sum_by_host(const at::Tensor& floats, Timeline* timeline) const {
     traced(timeline, Track::exchange_phases, sum_inside_host, [&] {
-      void* values = floats.data_ptr<float>();
-      host_->complete(ncclReduce(values, values, static_cast<std::size_t>(floats.numel()),
-                                 ncclFloat32, ncclSum, 0, host_->handle(), stream_),
-                      "ncclReduce");
+      void* values = floats.data_ptr();
+      check_nccl(ncclReduce(values, values, static_cast<std::size_t>(floats.numel()),
+                            nccl_type_of(floats), ncclSum, 0, host_->handle(), stream_),
+                 "ncclReduce");
     });
     if (leaders_) {
       traced(timeline, Track::exchange_phases, sum_between_hosts,
@@ -212,6 +228,7 @@ private:
   Watchdog watchdog_;
   cudaStream_t stream_ = nullptr;
   cudaEvent_t computed_ = nullptr;
+  cudaEvent_t exchanged_ = nullptr;
   std::optional<Communicator> everyone_;
   std::optional<Communicator> host_;
   std::optional<Communicator> leaders_;

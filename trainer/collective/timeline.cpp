@@ -1,8 +1,5 @@
 #include "trainer/collective/timeline.hpp"
 
-#include <c10/core/Event.h>
-#include <c10/core/impl/VirtualGuardImpl.h>
-
 #include <array>
 #include <cmath>
 #include <iomanip>
@@ -11,21 +8,7 @@
 
 namespace clusterctl::trainer {
 
-Timeline::Timeline(int rank, c10::Device device)
-    : rank_(rank), device_(device), origin_(on_device()) {
-  if (origin_.on_gpu) origin_.on_gpu->synchronize();
-  origin_.on_host = on_host().on_host;
-}
-
-Timeline::Moment Timeline::on_device(std::optional<c10::Stream> stream) const {
-  Moment moment = on_host();
-  if (device_.is_cpu()) return moment;
-  // LibTorch's own default would switch timing off.
-  moment.on_gpu = std::make_shared<c10::Event>(device_.type(), c10::EventFlag::BACKEND_DEFAULT);
-  moment.on_gpu->record(stream ? *stream
-                               : c10::impl::VirtualGuardImpl(device_.type()).getStream(device_));
-  return moment;
-}
+Timeline::Timeline(int rank, c10::Device device) : rank_(rank), origin_(Moment::on(device)) {}
 
 void Timeline::add(Track track, std::string name, Moment begin, Moment end) {
   const std::lock_guard lock(mutex_);
@@ -33,11 +16,7 @@ void Timeline::add(Track track, std::string name, Moment begin, Moment end) {
 }
 
 double Timeline::microseconds_of(const Moment& moment) const {
-  if (!moment.on_gpu) {
-    return std::chrono::duration<double, std::micro>(moment.on_host - origin_.on_host).count();
-  }
-  moment.on_gpu->synchronize();
-  return origin_.on_gpu->elapsedTime(*moment.on_gpu) * 1000;
+  return moment.seconds_since(origin_) * 1e6;
 }
 
 std::string Timeline::take_events() {

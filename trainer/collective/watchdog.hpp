@@ -19,7 +19,7 @@ public:
   Watchdog& operator=(const Watchdog&) = delete;
   ~Watchdog();
 
-  void arm();  // Starts the time afresh.
+  void arm();  // Starts the time from scratch.
   void disarm();
 
 private:

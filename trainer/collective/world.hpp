@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -19,13 +20,24 @@ class Timeline;
 using Seconds = std::chrono::duration<double>;
 
 // A rank's place among the hosts, which are numbered in the order of their lowest ranks.
-struct Seat {
+struct SlotContext {
   int host = 0;
   int hosts = 1;
   int local_rank = 0;
   int local_ranks = 1;
 
   bool leads_host() const { return local_rank == 0; }
+};
+
+enum class Precision { fp32, bf16, fp16 };
+constexpr auto enum_names(Precision) {
+  return std::to_array<std::string_view>({"fp32", "bf16", "fp16"});
+}
+
+// Floating-point numbers in host memory.
+struct Numbers {
+  std::span<std::byte> bytes;
+  Precision precision = Precision::fp32;
 };
 
 struct SumOptions {
@@ -48,9 +60,9 @@ public:
 
   virtual int rank() const = 0;
   virtual int size() const = 0;
-  virtual Seat seat() const = 0;
+  virtual SlotContext slot() const = 0;
 
-  virtual void start_sum(std::span<float> values, SumOptions options) = 0;
+  virtual void start_sum(Numbers values, SumOptions options) = 0;
   virtual void start_broadcast(std::span<std::byte> bytes, int from) = 0;
   // `all` has an equal part for each rank, of which each has filled its own.
   virtual void start_gather(std::span<std::byte> all) = 0;
@@ -96,7 +108,7 @@ inline Failure peers_timed_out(std::string_view library, Seconds timeout) {
   return Failure(cause.str(),
                  "look for a rank that died or hangs; if one is only slow, raise "
                  "--collective-timeout",
-                 Blame::peer);
+                 FailureClass::peer);
 }
 
 }  // namespace clusterctl::trainer

@@ -49,10 +49,10 @@ void copy_square(Picture& picture, Box square, bool flip, std::span<std::uint8_t
 }
 
 // Reads the image so that its short side is `short_side`.
-void read_scaled(const std::string& path, int short_side, int least_side, Picture& picture) {
+void read_scaled(const std::string& path, int short_side, int min_side, Picture& picture) {
   // Only the middle is used, and a sliver would grow without bound.
   constexpr double widest_ratio = 8;
-  read_picture(path, {[](Size whole) { return middle_of(whole, widest_ratio); }, least_side},
+  read_picture(path, {[](Size whole) { return middle_of(whole, widest_ratio); }, min_side},
                picture);
   const auto [width, height] = picture.size;
   const auto scaled = [&](std::int64_t length) {

@@ -16,7 +16,7 @@ namespace clusterctl::trainer {
 namespace {
 
 // Encoders write about ten. Thousands would keep a thread busy for minutes.
-constexpr int most_scans = 500;
+constexpr int max_scans = 500;
 
 class JpegDecoder {
 public:
@@ -73,7 +73,7 @@ private:
   }
 
   static void on_progress(j_common_ptr common) {
-    if (of(common).info.input_scan_number > most_scans) of(common).fail("it has too many scans");
+    if (of(common).info.input_scan_number > max_scans) of(common).fail("it has too many scans");
   }
 
   jpeg_error_mgr errors_{};
@@ -84,10 +84,10 @@ private:
 };
 
 // libjpeg shrinks by 2, 4 or 8 at less cost than decoding in full.
-int shrinking_for(Size part, int least_side) {
+int shrinking_for(Size part, int min_side) {
   int factor = 1;
-  while (least_side > 0 && factor < 8 &&
-         std::min(part.width, part.height) / (2 * factor) >= least_side) {
+  while (min_side > 0 && factor < 8 &&
+         std::min(part.width, part.height) / (2 * factor) >= min_side) {
     factor *= 2;
   }
   return factor;
@@ -108,7 +108,7 @@ void decode_jpeg(std::string_view file, const Cutout& cutout, Picture& picture) 
   decoder.run([&] { jpeg_read_header(&info, TRUE); });
   const Box box =
       cutout.box_in({static_cast<int>(info.image_width), static_cast<int>(info.image_height)});
-  const int factor = shrinking_for(box.size, cutout.least_side);
+  const int factor = shrinking_for(box.size, cutout.min_side);
   const bool in_inks = info.num_components == 4;
   info.out_color_space = in_inks ? JCS_CMYK : JCS_RGB;
   info.scale_num = 1;

@@ -12,11 +12,12 @@ namespace clusterctl::trainer {
 
 struct LoaderSettings {
   int threads = 1;
-  std::chrono::duration<double> patience{};  // For one batch.
+  std::chrono::duration<double> wait_limit{};  // For one batch.
+  int max_threads = 0;  // What their number may grow to while they wait for storage.
 };
 
-// Fills batches in threads, two ahead of the one that was taken last. The threads share each batch
-// image by image, so memory does not grow with their number.
+// Fills batches in threads, ahead of the one that was taken last. The threads share each batch
+// image by image. Each has one read in flight, so slow storage gets more of them.
 class Loader {
 public:
   Loader(Samples samples, const BatchSpec& spec, LoaderSettings settings);
@@ -25,7 +26,7 @@ public:
   ~Loader();
 
   // In host memory, which is pinned if the batch is for a GPU. The images are bytes, of shape
-  // batch x height x (width x 3). Throws what a thread threw, or Error when patience runs out.
+  // batch x height x (width x 3). Throws what a thread threw, or Error at the timeout.
   Batch take();
   // Whether `take` would return at once.
   bool has_ready() const;
@@ -33,13 +34,16 @@ public:
 private:
   struct Queue;
 
+  void plan_batches();
   void plan_batch();
+  void add_threads(int total);
 
   BatchSpec spec_;
   LoaderSettings settings_;
   std::shared_ptr<Queue> queue_;
   std::vector<std::thread> threads_;
-  std::int64_t next_batch_;
+  std::int64_t next_batch_;  // To plan.
+  std::int64_t taken_;
   bool stuck_ = false;
 };
 

@@ -11,7 +11,7 @@ namespace clusterctl::trainer {
 namespace {
 
 constexpr off_t largest_file_mib = 256;
-constexpr std::int64_t most_megapixels = 200;
+constexpr std::int64_t max_megapixels = 200;
 
 struct OpenFile {
   int fd;
@@ -54,12 +54,12 @@ void Picture::reshape(Size wanted) {
 void read_picture(const std::string& path, const Cutout& cutout, Picture& picture) {
   const std::string_view file = read_whole(path);
   const auto box_in = [&](Size whole) {
-    if (std::int64_t{whole.width} * whole.height > most_megapixels * 1'000'000) {
-      throw BadImage("it has more than " + std::to_string(most_megapixels) + " megapixels");
+    if (std::int64_t{whole.width} * whole.height > max_megapixels * 1'000'000) {
+      throw BadImage("it has more than " + std::to_string(max_megapixels) + " megapixels");
     }
     return cutout.box_in(whole);
   };
-  const Cutout bounded{box_in, cutout.least_side};
+  const Cutout bounded{box_in, cutout.min_side};
   if (file.starts_with("\xFF\xD8")) {
     decode_jpeg(file, bounded, picture);
   } else if (file.starts_with("\x89PNG")) {

@@ -40,7 +40,7 @@ public:
 
 struct Cutout {
   std::function<Box(Size)> box_in;  // The part that is wanted, given the whole image's size.
-  int least_side = 0;  // The part may come out smaller, but not below this. 0 forbids that.
+  int min_side = 0;  // The part may come out smaller, but not below this. 0 forbids that.
 };
 
 // Throws BadImage.

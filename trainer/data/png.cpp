@@ -70,7 +70,7 @@ void decode_png(std::string_view file, const Cutout& cutout, Picture& picture) {
     const int passes = png_set_interlace_handling(png);
     png_read_update_info(png, decoder.info);
     if (png_get_rowbytes(png, decoder.info) != std::size_t{colours} * whole.width) {
-      png_error(png, "its pixels are of an unknown kind");
+      png_error(png, "its pixel format is unknown");
     }
     for (int pass = 0; pass < passes; ++pass) {
       for (int y = 0; y < whole.height; ++y) png_read_row(png, picture.row(y), nullptr);

@@ -9,7 +9,7 @@ namespace clusterctl::trainer {
 
 Samples training_samples(const ImageIndex& index, Treatment treatment, TrainingOrder order,
                          BadImageSink on_bad) {
-  constexpr int most_stand_ins = 100;
+  constexpr int max_stubs = 100;
   const auto read = [&index, treatment, order, on_bad = std::move(on_bad)](
                         std::int64_t batch, std::int64_t place, std::span<std::uint8_t> pixels) {
     const std::uint64_t epoch = batch / order.batches_per_epoch;
@@ -19,15 +19,15 @@ Samples training_samples(const ImageIndex& index, Treatment treatment, TrainingO
     std::int64_t image = position % index.size();
     if (order.shuffle) image = shuffled(image, index.size(), key);
     Random random{key, static_cast<std::uint64_t>(position)};
-    for (int stand_ins = 0;; ++stand_ins, image = random.below(index.size())) {
+    for (int stubs = 0;; ++stubs, image = random.below(index.size())) {
       const std::string path = index.path_of(image);
       try {
         read_for_training(path, treatment, random, pixels);
-        return Sample{index.label_of(image), stand_ins > 0};
+        return Sample{index.label_of(image), stubs > 0};
       } catch (const BadImage& bad) {
         on_bad(path, bad.what());
-        if (stand_ins < most_stand_ins) continue;
-        throw Error("too many images are bad: " + std::to_string(most_stand_ins) +
+        if (stubs < max_stubs) continue;
+        throw Error("too many images are bad: " + std::to_string(max_stubs) +
                         " in a row, the last being " + path + ": " + bad.what(),
                     "check that the images are JPEG or PNG, and readable on this host");
       }

@@ -6,6 +6,7 @@
 #include <c10/core/CachingDeviceAllocator.h>
 
 #include <algorithm>
+#include <array>
 
 #include "trainer/loop/environment.hpp"
 #include "trainer/loop/replica.hpp"
@@ -56,7 +57,8 @@ std::int64_t largest_on_gpu(Trial& trial, const BatchSpec& spec) {
                                            at::device(spec.device).dtype(at::kByte));
       trial.run(size + size / 32);
       return true;
-    } catch (const c10::OutOfMemoryError&) {
+    } catch (const c10::Error& error) {
+      if (!means_out_of_memory(error.what())) throw;
       return false;
     }
   });
@@ -83,6 +85,14 @@ std::int64_t largest_on_cpu(Trial& trial, const BatchSpec& spec, int ranks_on_ho
 }
 
 }  // namespace
+
+bool means_out_of_memory(std::string_view error) {
+  // LibTorch skips each of cuDNN's engines whose workspace does not fit, until none is left.
+  constexpr std::array signs{"out of memory", "unable to find an engine", "_STATUS_ALLOC_FAILED",
+                             "DEVICE_ALLOCATION_FAILED"};
+  return std::ranges::any_of(signs,
+                             [&](const char* sign) { return error.find(sign) != error.npos; });
+}
 
 std::int64_t largest_that_fits(std::int64_t most, const std::function<bool(std::int64_t)>& fits) {
   const auto even = [](std::int64_t size) { return size > 64 ? size / 8 * 8 : size; };

@@ -17,4 +17,7 @@ std::int64_t largest_that_fits(std::int64_t most, const std::function<bool(std::
 std::int64_t largest_batch(const Options& options, const BatchSpec& spec, std::int64_t classes,
                            int ranks_on_host);
 
+// Whether this message of LibTorch's says that a GPU is full.
+bool means_out_of_memory(std::string_view error);
+
 }  // namespace clusterctl::trainer

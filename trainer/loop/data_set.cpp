@@ -37,11 +37,11 @@ DataSet::DataSet(const Options& options, World& world) {
 
 BadImageSink DataSet::bad_image_sink() {
   return [this](const std::string& path, const std::string& reason) {
-    constexpr std::size_t most_named = 1000;
+    constexpr std::size_t max_named = 1000;
     const std::lock_guard lock(mutex_);
-    if (named_.size() == most_named || !named_.insert(path).second) return;
+    if (named_.size() == max_named || !named_.insert(path).second) return;
     say("warning: skipped " + on_one_line(path) + ": " + reason);
-    if (named_.size() == most_named) say("warning: further bad images are counted but not named");
+    if (named_.size() == max_named) say("warning: further bad images are counted but not named");
   };
 }
 

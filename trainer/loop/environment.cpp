@@ -39,7 +39,7 @@ std::optional<int> count_in(const char* name, int least) {
   if (!count || *count < least) {
     throw Failure(std::string(name) + " is '" + *text + "'",
                   "unset it, or set it to a whole number from " + std::to_string(least),
-                  Blame::usage);
+                  FailureClass::usage);
   }
   return count;
 }

@@ -14,8 +14,8 @@ void DivergenceGuard::check(const StepResult& result, bool overflowed) {
   overflows_in_a_row_ = overflowed ? overflows_in_a_row_ + 1 : 0;
   if (!overflowed) return;
   // A static scale that fails so often will not recover, and a dynamic one has fallen far below 1.
-  const int most_in_a_row = scale_is_dynamic_ ? 30 : 10;
-  if (overflows_in_a_row_ == most_in_a_row || overflows_in_a_row_ == result.total_steps) {
+  const int max_in_a_row = scale_is_dynamic_ ? 30 : 10;
+  if (overflows_in_a_row_ == max_in_a_row || overflows_in_a_row_ == result.total_steps) {
     throw Failure("the gradients overflowed in every step since step " +
                       std::to_string(result.step - overflows_in_a_row_ + 1),
                   scale_is_dynamic_
@@ -28,15 +28,15 @@ void DivergenceGuard::check(const StepResult& result, bool overflowed) {
 }
 
 std::optional<Failure> too_many_bad(std::int64_t bad, std::int64_t read, std::int64_t images,
-                                    double most_percent) {
+                                    double max_percent) {
   // A few bad ones at the start of a pass say little about the rest.
   constexpr std::int64_t fair_sample = 1000;
   const std::int64_t sample = std::max(read, std::min(images, fair_sample));
-  if (static_cast<double>(bad) * 100 <= most_percent * static_cast<double>(sample)) return {};
+  if (static_cast<double>(bad) * 100 <= max_percent * static_cast<double>(sample)) return {};
   std::ostringstream cause;
   cause << "too many images are bad: " << bad << " of the " << read << " read, and the limit is "
-        << most_percent << "%";
-  return Failure(cause.str(), "mend the files that the log names, or raise --max-bad-images");
+        << max_percent << "%";
+  return Failure(cause.str(), "correct the files that the log names, or raise --max-bad-images");
 }
 
 }  // namespace clusterctl::trainer

@@ -22,8 +22,8 @@ private:
   int overflows_in_a_row_ = 0;
 };
 
-// `bad` of the `read` images of one pass over a split of `images` could not be used.
+// `bad` of the `read` images of one skip a split of `images` could not be used.
 std::optional<Failure> too_many_bad(std::int64_t bad, std::int64_t read, std::int64_t images,
-                                    double most_percent);
+                                    double max_percent);
 
 }  // namespace clusterctl::trainer

@@ -26,7 +26,7 @@ constexpr std::array launcher_options{
 };
 
 Failure misuse(const std::string& cause, std::string fix) {
-  return Failure(cause, std::move(fix), Blame::usage);
+  return Failure(cause, std::move(fix), FailureClass::usage);
 }
 
 const TrainerOption& option_named(std::string_view name) {
@@ -129,7 +129,7 @@ Options parse_options(std::span<const std::string_view> arguments) {
       .augmentation = given.choice<Augmentation>("--augment"),
       .shuffle = !given.has("--no-shuffle"),
       .data_threads = given.number<int>("--data-threads"),
-      .most_bad_percent = given.number<double>("--max-bad-images").value_or(10),
+      .max_bad_percent = given.number<double>("--max-bad-images").value_or(10),
       .validate_every = given.number<std::int64_t>("--validate-every").value_or(1),
       .seed = given.number<std::uint64_t>("--seed").value_or(0),
       .length = length_of(given, on_gpu),
@@ -146,6 +146,9 @@ Options parse_options(std::span<const std::string_view> arguments) {
           given.number_or_word<double>("--loss-scale", precision == Precision::fp16 ? 1024 : 1),
       .bucket_bytes = static_cast<std::int64_t>(bucket_mib * 1024 * 1024),
       .hierarchical = given.has("--hierarchical-allreduce"),
+      .allreduce_precision =
+          given.choice<Precision>("--allreduce-precision").value_or(Precision::fp32),
+      .runs_ahead = given.number<int>("--steps-ahead").value_or(on_gpu ? 1 : 0) > 0,
       .collective_timeout_seconds = given.number<double>("--collective-timeout").value_or(600),
       .display_every = given.number<std::int64_t>("--display-every"),
       .metrics_file = given.has("--metrics-file") ? given.path("--metrics-file")
@@ -168,8 +171,7 @@ Options parse_options(std::span<const std::string_view> arguments) {
 
 void check_shapes(const Options& options, std::int64_t batch_size, std::int64_t image_size) {
   if (image_size == 0) return;
-  if (options.model.starts_with("squeezenet")) {
-    const std::int64_t least = options.model == "squeezenet1_0" ? 21 : 17;
+  if (const std::int64_t least = model_named(options.model).min_image_size; least > 0) {
     if (image_size >= least) return;
     throw misuse(options.model + " needs images of " + std::to_string(least) + " pixels or more",
                  "raise --image-size");

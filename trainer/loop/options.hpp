@@ -1,12 +1,12 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
+#include "trainer/collective/world.hpp"
 #include "trainer/data/augment.hpp"
 #include "trainer/optim/schedule.hpp"
 
@@ -15,12 +15,7 @@ namespace clusterctl::trainer {
 inline constexpr std::int64_t imagenet_side = 224;
 
 enum class DeviceKind { cpu, cuda };
-enum class Precision { fp32, bf16, fp16 };
 enum class LengthUnit { steps, epochs, seconds };
-
-constexpr auto enum_names(Precision) {
-  return std::to_array<std::string_view>({"fp32", "bf16", "fp16"});
-}
 
 struct Length {
   LengthUnit unit = LengthUnit::steps;
@@ -44,7 +39,7 @@ struct Options {
   std::optional<Augmentation> augmentation;
   bool shuffle = true;
   std::optional<int> data_threads;
-  double most_bad_percent = 0;
+  double max_bad_percent = 0;
   std::int64_t validate_every = 1;
   std::uint64_t seed = 0;
 
@@ -62,6 +57,8 @@ struct Options {
   std::optional<double> loss_scale;  // Absent for a dynamic one.
   std::int64_t bucket_bytes = 0;
   bool hierarchical = false;
+  Precision allreduce_precision = Precision::fp32;
+  bool runs_ahead = false;  // The host queues a step before the one before it has ended.
   double collective_timeout_seconds = 0;
   std::optional<std::int64_t> display_every;
   std::optional<std::string> metrics_file;

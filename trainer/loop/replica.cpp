@@ -2,56 +2,38 @@
 
 #include <ATen/Context.h>
 #include <ATen/ops/cross_entropy_loss.h>
+#include <ATen/ops/empty.h>
 #include <ATen/ops/zeros.h>
-#include <c10/core/Event.h>
-#include <c10/core/impl/VirtualGuardImpl.h>
 
 #include <utility>
 
+#include "trainer/collective/progress.hpp"
 #include "trainer/data/random.hpp"
 #include "trainer/loop/weights.hpp"
 
 namespace clusterctl::trainer {
 namespace {
 
-// What the ranks sum in each step besides gradients.
-enum Tally : std::int64_t { loss_sum, bad_images, stop_votes, checkpoint_votes, tally_size };
-
-// Cuts a step into parts, for the log and the timeline.
-class Laps {
-public:
-  explicit Laps(Timeline* timeline) : timeline_(timeline), start_(now()), last_(start_) {}
-
-  void end(const char* name, double& seconds) {
-    const Timeline::Moment begin = std::exchange(last_, now());
-    seconds += Seconds(last_.on_host - begin.on_host).count();
-    if (timeline_ != nullptr) timeline_->add(Track::compute, name, begin, last_);
-  }
-
-  void end_step(std::int64_t step) {
-    if (timeline_ == nullptr) return;
-    timeline_->add(Track::steps, "step " + std::to_string(step), start_, last_);
-  }
-
-private:
-  Timeline::Moment now() const {
-    return timeline_ != nullptr ? timeline_->on_device() : Timeline::on_host();
-  }
-
-  Timeline* timeline_;
-  Timeline::Moment start_;
-  Timeline::Moment last_;
+// What a step tells the host. The ranks sum the first four.
+enum Tally : std::int64_t {
+  loss_sum,
+  bad_images,
+  stop_votes,
+  checkpoint_votes,
+  scale_used,
+  overflows,
+  tally_size
 };
 
-// Without this, the time of kernels that are still queued would count as waiting for peers.
-void await_kernels(at::Device device) {
-  if (device.is_cpu()) return;
-  c10::Event launched(device.type());
-  launched.record(c10::impl::VirtualGuardImpl(device.type()).getStream(device));
-  launched.synchronize();
+// Cuts a step into parts, for the log and the timeline.
+void end_lap(QueuedStep& step, at::Device device, const char* name, double TimeSplit::* account) {
+  const Moment begin = step.laps.empty() ? step.start : step.laps.back().end;
+  step.laps.push_back({account, Moment::on(device)});
+  if (step.request.timeline == nullptr) return;
+  step.request.timeline->add(Track::compute, name, begin, step.laps.back().end);
 }
 
-// Seeded afresh, dropout does the same in a resumed run.
+// Seeded from scratch, dropout does the same in a resumed run.
 void seed_dropout(at::Device device, std::uint64_t seed) {
   at::Generator generator = at::globalContext().defaultGenerator(device);
   const std::lock_guard lock(generator.mutex());
@@ -85,7 +67,11 @@ at::Tensor loss_of(Network& network, const Batch& batch, const Options& options)
 
 Replica::Replica(const Options& options, std::unique_ptr<Network> network, World& world,
                  Collective& collective)
-    : options_(options), network_(std::move(network)), world_(world), collective_(collective) {
+    : options_(options),
+      network_(std::move(network)),
+      world_(world),
+      collective_(collective),
+      scale_(options.loss_scale.value_or(LossScale::dynamic_start), 0, device()) {
   // One seed is not enough: different processors round their random numbers differently.
   broadcast(/*statistics=*/false);
 
@@ -95,60 +81,85 @@ Replica::Replica(const Options& options, std::unique_ptr<Network> network, World
     trained_.push_back(tensor);
     parameters.push_back(tensor.value);
   }
-  gradients_.emplace(parameters, options.bucket_bytes, collective);
+  gradients_.emplace(parameters, options.bucket_bytes, collective,
+                     Transport{options.allreduce_precision, world.size()});
   std::vector<TrainedTensor> tensors;
   for (std::size_t index = 0; index < parameters.size(); ++index) {
     tensors.push_back(
         {parameters[index], gradients_->sums()[index], trained_[index].role == TensorRole::weight});
   }
-  sgd_.emplace(tensors, SgdSettings{.momentum = options.momentum,
-                                    .weight_decay = options.weight_decay,
-                                    .larc_eta = options.larc_eta,
-                                    .skip_overflows = options.precision == Precision::fp16 ||
-                                                      !options.loss_scale});
+  sgd_.emplace(tensors,
+               SgdSettings{.momentum = options.momentum,
+                           .weight_decay = options.weight_decay,
+                           .larc_eta = options.larc_eta,
+                           .skip_overflows = options.precision == Precision::fp16 ||
+                                             options.allreduce_precision == Precision::fp16 ||
+                                             !options.loss_scale});
 }
 
-StepOutcome Replica::step(BatchSource& batches, const StepOrder& order) {
-  const at::Device device = trained_.front().value.device();
-  seed_dropout(device, Random{options_.seed, static_cast<std::uint64_t>(order.step),
+QueuedStep Replica::queue_step(BatchSource& batches, const StepRequest& request) {
+  const at::Device device = this->device();
+  seed_dropout(device, Random{options_.seed, static_cast<std::uint64_t>(request.step),
                               static_cast<std::uint64_t>(world_.rank())}
                            .next());
-  StepOutcome outcome;
-  TimeSplit& seconds = outcome.seconds;
-  Laps laps(order.timeline);
+  QueuedStep step{.request = request, .start = Moment::on(device)};
   // Filled on the device, because a copy from the host would wait for every queued kernel.
   const at::Tensor tally = at::zeros({tally_size}, at::device(device).dtype(at::kFloat));
-  if (order.wants_stop) tally[stop_votes].fill_(1);
-  if (order.wants_checkpoint) tally[checkpoint_votes].fill_(1);
+  if (request.wants_stop) tally[stop_votes].fill_(1);
+  if (request.wants_checkpoint) tally[checkpoint_votes].fill_(1);
 
   for (std::int64_t pass = 1; pass <= options_.passes_per_step; ++pass) {
+    note_phase(TrainerPhase::data);
     const Batch batch = batches.next();
-    laps.end("data", seconds.data);
+    end_lap(step, device, "data", &TimeSplit::data);
+    note_phase(TrainerPhase::forward);
     const at::Tensor loss = loss_of(*network_, batch, options_);
     tally[loss_sum].add_(loss.detach());
     if (batch.bad_images > 0) tally[bad_images].add_(batch.bad_images);
-    laps.end("forward", seconds.compute);
+    end_lap(step, device, "forward", &TimeSplit::compute);
+    note_phase(TrainerPhase::backward);
     if (pass == options_.passes_per_step) {
       collective_.start_sum(tally, {});
-      gradients_->sum_next_pass({options_.hierarchical, order.timeline});
+      gradients_->sum_next_pass({options_.hierarchical, request.timeline});
     }
-    loss.mul(order.loss_scale).backward();
-    if (pass == options_.passes_per_step) await_kernels(device);
-    laps.end("backward", seconds.compute);
+    loss.mul(scale_.factor()).backward();
+    end_lap(step, device, "backward", &TimeSplit::compute);
   }
-  gradients_->wait();
-  laps.end("wait", seconds.wait);
+  gradients_->join();
+  end_lap(step, device, "wait", &TimeSplit::wait);
 
-  const at::Tensor sums = tally.cpu();
-  const float* sum = sums.const_data_ptr<float>();
-  const auto passes = static_cast<double>(options_.passes_per_step * world_.size());
-  outcome.loss = sum[loss_sum] / passes;
+  note_phase(TrainerPhase::update);
+  const at::Tensor overflowed =
+      sgd_->step(request.rate, scale_.factor().mul(options_.passes_per_step * world_.size()));
+  tally[scale_used].copy_(scale_.factor());
+  tally[overflows].copy_(overflowed);
+  if (!options_.loss_scale) scale_.adapt(overflowed);
+  step.tally = at::empty({tally_size}, at::dtype(at::kFloat).pinned_memory(!device.is_cpu()));
+  step.tally.copy_(tally, /*non_blocking=*/true);
+  end_lap(step, device, "update", &TimeSplit::compute);
+  if (request.timeline != nullptr) {
+    request.timeline->add(Track::steps, "step " + std::to_string(request.step), step.start,
+                          step.laps.back().end);
+  }
+  return step;
+}
+
+StepOutcome Replica::await(const QueuedStep& step) {
+  StepOutcome outcome;
+  const Moment* begin = &step.start;
+  for (const auto& [account, end] : step.laps) {
+    std::optional<WaitingForPeers> waiting;
+    if (account == &TimeSplit::wait && !end.has_passed()) waiting.emplace();
+    collective_.wait_until(end);
+    outcome.seconds.*account += end.seconds_since(*std::exchange(begin, &end));
+  }
+  const float* sum = step.tally.const_data_ptr<float>();
+  outcome.loss = sum[loss_sum] / static_cast<double>(options_.passes_per_step * world_.size());
+  outcome.loss_scale = options_.loss_scale.value_or(sum[scale_used]);
+  outcome.overflowed = sum[overflows] != 0;
   outcome.bad_images = std::lround(sum[bad_images]);
   outcome.must_stop = sum[stop_votes] > 0;
   outcome.must_checkpoint = sum[checkpoint_votes] > 0;
-  outcome.overflowed = !sgd_->step(order.rate, order.loss_scale * passes);
-  laps.end("update", seconds.compute);
-  laps.end_step(order.step);
   return outcome;
 }
 
@@ -181,13 +192,18 @@ Tensors Replica::momentum() const {
   return momentum;
 }
 
-Snapshot Replica::snapshot(const Position& position, bool with_momentum) const {
+Snapshot Replica::snapshot(Position position, bool with_momentum) const {
+  position.loss_scale = options_.loss_scale.value_or(scale_.factor().item<double>());
+  position.good_steps = scale_.good_steps().item<std::int64_t>();
   return {position, cloned(weights()),
           with_momentum ? std::optional(cloned(momentum())) : std::nullopt};
 }
 
 void Replica::restore(const Checkpoint& checkpoint) {
   load_weights(checkpoint.weights, network_->tensors(), OtherHead::refuse);
+  if (!options_.loss_scale) {
+    scale_ = LossScale(checkpoint.position.loss_scale, checkpoint.position.good_steps, device());
+  }
   // A tensor that was not trained before starts at rest.
   const auto stored = parse_safetensors(checkpoint.optimizer).tensors;
   for (const auto& [name, velocity] : momentum()) {

@@ -12,15 +12,15 @@
 #include "trainer/loop/options.hpp"
 #include "trainer/loop/report.hpp"
 #include "trainer/model/network.hpp"
+#include "trainer/optim/loss_scale.hpp"
 #include "trainer/optim/sgd.hpp"
 
 namespace clusterctl::trainer {
 
-struct StepOrder {
+struct StepRequest {
   std::int64_t step = 0;
   double rate = 0;
-  double loss_scale = 1;
-  // One rank's wish is every rank's command.
+  // One rank's request is every rank's command.
   bool wants_stop = false;
   bool wants_checkpoint = false;
   Timeline* timeline = nullptr;
@@ -28,12 +28,26 @@ struct StepOrder {
 
 // Apart from the times, it is the same on every rank.
 struct StepOutcome {
-  double loss = 0;          // The mean over the ranks, before the update.
+  double loss = 0;  // The mean over the ranks, before the update.
+  double loss_scale = 1;
   bool overflowed = false;  // If so, the weights are as they were.
   bool must_stop = false;
   bool must_checkpoint = false;
   std::int64_t bad_images = 0;
   TimeSplit seconds;
+};
+
+// A step that the device has been given, and may still be working on.
+struct QueuedStep {
+  struct Lap {
+    double TimeSplit::* account;
+    Moment end;
+  };
+
+  StepRequest request;
+  Moment start;
+  std::vector<Lap> laps;
+  at::Tensor tally;  // In host memory, and valid once the last lap has ended.
 };
 
 // The network of `options`, with only those tensors trainable that it trains.
@@ -48,18 +62,22 @@ public:
   Replica(const Options& options, std::unique_ptr<Network> network, World& world,
           Collective& collective);
 
-  StepOutcome step(BatchSource& batches, const StepOrder& order);
+  // Reads nothing back from the device, and so never waits for it.
+  QueuedStep queue_step(BatchSource& batches, const StepRequest& request);
+  StepOutcome await(const QueuedStep& step);
 
   // In training, each rank's BatchNorm statistics follow its own batches. Rank 0's are the model's.
   void adopt_statistics();
 
   Network& network() { return *network_; }
   Tensors weights() const;
-  Snapshot snapshot(const Position& position, bool with_momentum) const;
+  // Adds the loss scale to the position.
+  Snapshot snapshot(Position position, bool with_momentum) const;
   void restore(const Checkpoint& checkpoint);
 
 private:
   Tensors momentum() const;
+  at::Device device() const { return network_->tensors().front().value.device(); }
   void broadcast(bool statistics);
 
   const Options& options_;
@@ -69,6 +87,7 @@ private:
   std::vector<NamedTensor> trained_;
   std::optional<GradientBuckets> gradients_;
   std::optional<Sgd> sgd_;
+  LossScale scale_;
 };
 
 }  // namespace clusterctl::trainer

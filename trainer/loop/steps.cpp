@@ -1,10 +1,12 @@
 #include "trainer/loop/steps.hpp"
 
 #include <algorithm>
+#include <iomanip>
 #include <iostream>
 #include <limits>
+#include <sstream>
 
-#include "trainer/collective/pulse.hpp"
+#include "trainer/collective/progress.hpp"
 #include "trainer/data/feed.hpp"
 #include "trainer/loop/environment.hpp"
 #include "trainer/loop/guards.hpp"
@@ -13,7 +15,6 @@
 #include "trainer/loop/stop_signal.hpp"
 #include "trainer/loop/tracer.hpp"
 #include "trainer/loop/validation.hpp"
-#include "trainer/optim/loss_scale.hpp"
 
 namespace clusterctl::trainer {
 namespace {
@@ -35,6 +36,7 @@ public:
   Loop(const Run& run, const Position& saved)
       : run_(run),
         options_(run.options),
+        saved_step_images_(saved.step_images),
         pace_(pace_of(run)),
         position_(pace_.adopt(saved)),
         budget_(options_.length, 1 / pace_.steps_per_epoch(), position_),
@@ -43,9 +45,7 @@ public:
                   .warmup_rate = options_.warmup_rate,
                   .warmup_epochs = options_.warmup_epochs,
                   .decay = options_.decay},
-        scale_{options_.loss_scale.value_or(LossScale::dynamic_start)},
         divergence_(!options_.loss_scale, speaks()) {
-    if (!options_.loss_scale && position_.step > 0) scale_ = {saved.loss_scale, saved.good_steps};
     if (speaks()) {
       reporter_.emplace(ReportSettings{.images_per_step = pace_.step_images(),
                                        .every_steps = options_.display_every,
@@ -62,9 +62,9 @@ public:
     listen_for_stop();
     if (validation_is_due()) {  // The run was stopped in the middle of it.
       StepResult result = result_now();
-      close_step(result, false);
+      close_step(result);
     }
-    while (!at_end() && !stopping_) take_step(*batches);
+    while (!at_end() && !stopping_) take_steps(*batches);
 
     if (tracer_) tracer_->finish();
     const int copies = run_.saver != nullptr ? run_.saver->finish() : 0;
@@ -86,14 +86,37 @@ private:
   void announce_start() const {
     if (!speaks() || position_.step == 0) return;
     say("resuming from the checkpoint of step " + std::to_string(position_.step));
+    if (saved_step_images_ != pace_.step_images()) say(describe_new_pace());
     if (at_end())
-      say("the run is complete; ask for more --epochs, or start afresh with --clear-log");
+      say("the run is complete; ask for more --epochs, or start from scratch with --clear-log");
+  }
+
+  std::string describe_new_pace() const {
+    std::ostringstream line;
+    line << "a step now has " << pace_.step_images() << " images in place of " << saved_step_images_
+         << " (" << run_.batch.batch_size << " a rank), and the run goes on at epoch "
+         << std::setprecision(4) << pace_.epoch_at(position_.step) << "; the peak rate ";
+    const double before = options_.peak_rate.value_or(
+        default_peak_rate(saved_step_images_, options_.larc_eta.has_value()));
+    if (before == schedule_.peak_rate) {
+      line << "stays " << before << (options_.peak_rate ? ", as --lr says" : "");
+    } else {
+      line << "follows the batch, from " << before << " to " << schedule_.peak_rate;
+    }
+    return line.str();
   }
 
   LoaderSettings loader_settings() const {
-    constexpr int most_default_threads = 32;
-    return {options_.data_threads.value_or(std::min(threads_per_rank(), most_default_threads)),
-            Seconds(options_.collective_timeout_seconds)};
+    constexpr int max_decoders = 32;
+    constexpr int max_readers = 64;
+    // Beside a GPU the cores have nothing else to do, and most have two hardware threads.
+    const int decoders =
+        std::min(threads_per_rank() * (run_.batch.device.is_cpu() ? 1 : 2), max_decoders);
+    // A step's exchanges may be queued meanwhile, and their deadline would blame the peers.
+    const double wait_limit = options_.collective_timeout_seconds * (options_.runs_ahead ? 0.9 : 1);
+    return {.threads = options_.data_threads.value_or(decoders),
+            .wait_limit = Seconds(wait_limit),
+            .max_threads = options_.data_threads.value_or(max_readers)};
   }
 
   std::unique_ptr<BatchSource> training_batches() const {
@@ -111,36 +134,58 @@ private:
     return std::make_unique<Feed>(std::move(samples), run_.batch, loader_settings());
   }
 
-  void take_step(BatchSource& batches) {
+  // Goes on until a step whose weights are needed. When the host runs ahead, it hears of each other
+  // step only once the next is queued, so a vote takes effect one step later, on every rank alike.
+  void take_steps(BatchSource& batches) {
+    QueuedStep step = queue(batches, position_.step + 1);
+    while (options_.runs_ahead && !must_pause_after(step.request.step)) {
+      QueuedStep next = queue(batches, step.request.step + 1);
+      const StepResult result = await(std::exchange(step, std::move(next)));
+      if (reporter_) reporter_->record(result);
+    }
+    StepResult result = await(step);
+    stopping_ &= failure_ || !at_end();
+    close_step(result);
+  }
+
+  bool must_pause_after(std::int64_t step) const {
+    return stopping_ || checkpoint_is_asked_ || !budget_.settled() || step >= budget_.total() ||
+           checkpoint_falls_on(step) || (tracer_ && tracer_->is_full());
+  }
+
+  QueuedStep queue(BatchSource& batches, std::int64_t step) {
     // The rate starts to decay once the end is known.
     const double total_epochs = budget_.settled() ? pace_.epoch_at(budget_.total())
                                                   : std::numeric_limits<double>::infinity();
     const bool overdue = !options_.checkpoint_every &&
                          Clock::now() - last_checkpoint_ > default_time_between_checkpoints;
-    const StepOrder order{.step = position_.step + 1,
-                          .rate = schedule_.rate_at(pace_.epoch_at(position_.step), total_epochs),
-                          .loss_scale = scale_.factor,
-                          .wants_stop = stop_was_asked(),
-                          .wants_checkpoint = overdue,
-                          .timeline = tracer_ ? tracer_->timeline_for_next_step() : nullptr};
-    const StepOutcome outcome = run_.replica.step(batches, order);
-    ++position_.step;
+    return run_.replica.queue_step(
+        batches, {.step = step,
+                  .rate = schedule_.rate_at(pace_.epoch_at(step - 1), total_epochs),
+                  .wants_stop = stop_was_asked(),
+                  .wants_checkpoint = overdue,
+                  .timeline = tracer_ ? tracer_->timeline_for_next_step() : nullptr});
+  }
+
+  StepResult await(const QueuedStep& step) {
+    const StepOutcome outcome = run_.replica.await(step);
+    position_.step = step.request.step;
     spent_ += outcome.seconds;
     note_step(outcome.seconds.data + outcome.seconds.compute);
-    if (!options_.loss_scale) scale_.adapt(outcome.overflowed);
     if (!budget_.settled()) {
       budget_.observe(position_.step, run_.world.from_rank_zero(spent_.total()));
     }
-    stopping_ = outcome.must_stop && !at_end();
+    stopping_ |= outcome.must_stop;
+    checkpoint_is_asked_ |= outcome.must_checkpoint;
     count_bad_images(outcome.bad_images);
 
     StepResult result = result_now();
     result.loss = outcome.loss;
-    result.rate = order.rate;
-    result.loss_scale = order.loss_scale;
+    result.rate = step.request.rate;
+    result.loss_scale = outcome.loss_scale;
     if (!std::isfinite(outcome.loss) && reporter_) reporter_->record(result);
     divergence_.check(result, outcome.overflowed);
-    close_step(result, outcome.must_checkpoint);
+    return result;
   }
 
   StepResult result_now() const {
@@ -151,7 +196,7 @@ private:
   }
 
   // Validates, reports and saves, as far as each is due.
-  void close_step(StepResult& result, bool wants_checkpoint) {
+  void close_step(StepResult& result) {
     if (!stopping_ && validation_is_due()) result.accuracy = run_validation();
     const bool is_best = result.accuracy && result.accuracy->top1 > position_.best_top1;
     if (is_best) position_.best_top1 = result.accuracy->top1;
@@ -159,12 +204,15 @@ private:
     result.is_last = stopping_ || at_end();
     if (reporter_) reporter_->record(result);
 
-    const std::int64_t every =
-        options_.checkpoint_every.value_or(default_steps_between_checkpoints);
-    if (is_best || result.is_last || wants_checkpoint || position_.step % every == 0 ||
-        pace_.ends_epoch(position_.step)) {
+    if (is_best || result.is_last || checkpoint_is_asked_ || checkpoint_falls_on(position_.step)) {
+      note_phase(TrainerPhase::checkpoint);
       save_checkpoint(is_best, is_best || result.is_last);
     }
+  }
+
+  bool checkpoint_falls_on(std::int64_t step) const {
+    return step % options_.checkpoint_every.value_or(default_steps_between_checkpoints) == 0 ||
+           pace_.ends_epoch(step);
   }
 
   void count_bad_images(std::int64_t count) {
@@ -172,13 +220,13 @@ private:
     bad_in_epoch_ += count;
     read_in_epoch_ += pace_.step_images();
     give_up_if(too_many_bad(bad_in_epoch_, read_in_epoch_, pace_.sharding().images,
-                            options_.most_bad_percent));
+                            options_.max_bad_percent));
     if (pace_.ends_epoch(position_.step)) bad_in_epoch_ = read_in_epoch_ = 0;
   }
 
   // With a checkpoint first, since the weights are still good.
   void give_up_if(const std::optional<Failure>& failure) {
-    if (!failure) return;
+    if (!failure || failure_) return;
     failure_ = failure;
     stopping_ = true;
   }
@@ -190,6 +238,7 @@ private:
   }
 
   std::optional<Accuracy> run_validation() {
+    note_phase(TrainerPhase::validation);
     const ImageIndex& index = run_.data->validation();
     const int ranks = run_.world.size();
     BatchSpec spec = run_.batch;
@@ -202,8 +251,8 @@ private:
     const auto accuracy = validate(run_.replica.network(), batches, sharding.batches(), run_.world);
     stopping_ = !accuracy;
     if (accuracy) {
-      give_up_if(too_many_bad(accuracy->bad_images, index.size(), index.size(),
-                              options_.most_bad_percent));
+      give_up_if(
+          too_many_bad(accuracy->bad_images, index.size(), index.size(), options_.max_bad_percent));
     }
     if (stopping_) return std::nullopt;
     position_.validated_step = position_.step;
@@ -214,11 +263,10 @@ private:
 
   void save_checkpoint(bool is_best, bool needed) {
     last_checkpoint_ = Clock::now();
+    checkpoint_is_asked_ = false;
     if (run_.saver == nullptr) return;
     position_.epoch = pace_.epoch_at(position_.step);
     position_.total_steps = budget_.settled() ? budget_.total() : 0;
-    position_.loss_scale = scale_.factor;
-    position_.good_steps = scale_.good_steps;
     // Only a folder that the user named can be trained on from once the run is complete.
     const bool may_continue = stopping_ || !at_end() || options_.log_folder_is_named;
     run_.replica.adopt_statistics();
@@ -233,11 +281,11 @@ private:
 
   const Run& run_;
   const Options& options_;
+  std::int64_t saved_step_images_;
   Pace pace_;
   Position position_;
   StepBudget budget_;
   Schedule schedule_;
-  LossScale scale_;
   DivergenceGuard divergence_;
   std::optional<Reporter> reporter_;
   std::optional<Tracer> tracer_;
@@ -246,6 +294,7 @@ private:
   std::int64_t bad_in_epoch_ = 0;
   std::int64_t read_in_epoch_ = 0;
   bool stopping_ = false;
+  bool checkpoint_is_asked_ = false;
   std::optional<Failure> failure_;
 };
 

@@ -23,7 +23,7 @@ bool stop_was_asked() {
 void exit_as_stopped() {
   std::signal(SIGTERM, SIG_DFL);
   if (asked) std::raise(SIGTERM);
-  exit_with(Failure("another rank was told to stop", "", Blame::peer));
+  exit_with(Failure("another rank was told to stop", "", FailureClass::peer));
 }
 
 }  // namespace clusterctl::trainer

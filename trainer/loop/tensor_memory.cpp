@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::size_t page_bytes = 4096;
 constexpr std::size_t smallest_pooled_bytes = 32 * page_bytes;  // Malloc keeps smaller ones itself.
-constexpr std::size_t least_growth_bytes = std::size_t{32} << 20U;
+constexpr std::size_t min_growth_bytes = std::size_t{32} << 20U;
 
 // Pages that are cut to size and joined again, so that what one layer frees can serve any other.
 class PagePool {
@@ -24,7 +24,7 @@ public:
     const std::lock_guard lock(mutex_);
     auto best = smallest_that_fits(bytes);
     if (best == free_.end()) {
-      grow(std::max(bytes, least_growth_bytes));
+      grow(std::max(bytes, min_growth_bytes));
       best = smallest_that_fits(bytes);
     }
     // From the top, because the kernel maps downward: the rest then joins the next growth.

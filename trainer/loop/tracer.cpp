@@ -3,14 +3,14 @@
 #include <algorithm>
 
 #include "common/folders/log_folder.hpp"
-#include "trainer/checkpoint/pending_file.hpp"
+#include "trainer/checkpoint/whole_file.hpp"
 
 namespace clusterctl::trainer {
 namespace {
 
 // More would only make the file slow to open.
-constexpr std::int64_t most_steps = 200;
-constexpr int most_ranks = 64;
+constexpr std::int64_t max_steps = 200;
+constexpr int max_ranks = 64;
 
 }  // namespace
 
@@ -21,8 +21,12 @@ Tracer::Tracer(World& world, c10::Device device, const std::filesystem::path& lo
 }
 
 Timeline* Tracer::timeline_for_next_step() {
-  if (++steps_ > most_steps) finish();
+  if (++steps_ > max_steps) finish();
   return timeline_ ? &*timeline_ : nullptr;
+}
+
+bool Tracer::is_full() const {
+  return steps_ == max_steps;
 }
 
 void Tracer::finish() {
@@ -30,7 +34,7 @@ void Tracer::finish() {
   const std::string own = timeline_->take_events();
   timeline_.reset();
   std::string all;
-  const int stride = (world_.size() - 1) / most_ranks + 1;
+  const int stride = (world_.size() - 1) / max_ranks + 1;
   for (int rank = 0; rank < world_.size(); rank += stride) {
     std::string events = own;
     world_.share(events, rank);

@@ -17,6 +17,8 @@ public:
 
   // Null once enough steps are recorded.
   Timeline* timeline_for_next_step();
+  // Whether that next call writes the file, which waits for every step so far.
+  bool is_full() const;
   void finish();
 
 private:

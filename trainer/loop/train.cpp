@@ -8,7 +8,7 @@
 
 #include "common/model/enum_name.hpp"
 #include "common/model/trainer_options.hpp"
-#include "trainer/checkpoint/pending_file.hpp"
+#include "trainer/checkpoint/whole_file.hpp"
 #include "trainer/loop/batch_limit.hpp"
 #include "trainer/loop/environment.hpp"
 #include "trainer/loop/steps.hpp"
@@ -43,16 +43,13 @@ at::Device prepare_device(DeviceKind kind) {
   at::set_num_threads(threads_per_rank());
   if (kind == DeviceKind::cpu) {
     reuse_freed_tensor_memory();
+    // Without AVX2, it would print a warning at every convolution.
+    at::globalContext().setUserEnabledNNPACK(false);
     return at::kCPU;
   }
   // Shapes never change, so timing cuDNN's algorithms once pays off.
   at::globalContext().setBenchmarkCuDNN(true);
   return claim_gpu(local_rank());
-}
-
-at::ScalarType type_of(Precision precision) {
-  if (precision == Precision::fp16) return at::kHalf;
-  return precision == Precision::bf16 ? at::kBFloat16 : at::kFloat;
 }
 
 // The largest that fits on every rank, and that the data can fill.
@@ -64,7 +61,7 @@ std::int64_t agree_on_largest_batch(const Options& options, BatchSpec spec, std:
     spec.batch_size = std::clamp<std::int64_t>(share, 2, largest_batch_size);
   }
   return std::ranges::min(
-      world.from_each_rank(largest_batch(options, spec, classes, world.seat().local_ranks)));
+      world.from_each_rank(largest_batch(options, spec, classes, world.slot().local_ranks)));
 }
 
 // The same on every rank, so that a merged log shows them once.
@@ -106,8 +103,8 @@ void restore(Replica& replica, const Checkpoint& checkpoint, const Options& opti
     replica.restore(checkpoint);
   } catch (const Error& error) {
     throw Error(
-        "the checkpoint in " + *options.log_folder + " is of another model: " + error.what(),
-        "give the same --model and data, or another --log-dir, or start afresh with "
+        "the checkpoint in " + *options.log_folder + " belongs to another model: " + error.what(),
+        "give the same --model and data, or another --log-dir, or start from scratch with "
         "--clear-log");
   }
 }
@@ -119,7 +116,7 @@ void train(const Options& options) {
   const std::unique_ptr<World> world = join_world(timeout);
   check_world_size(options, *world);
   const std::optional<std::string> weights_file = weights_file_of(options, world->rank());
-  if (weights_file) PendingFile{*weights_file};  // Fails now if it would fail at the end.
+  if (weights_file) start_file(*weights_file);  // Fails now if it would fail at the end.
 
   const at::Device device = prepare_device(options.device);
   const std::unique_ptr<Collective> collective =
@@ -129,7 +126,7 @@ void train(const Options& options) {
   std::unique_ptr<Saver> saver;
   std::optional<Checkpoint> checkpoint;
   if (options.log_folder) {
-    // Its patience ends before that of the ranks that wait for this one.
+    // Its timeout ends before that of the ranks that wait for this one.
     saver = std::make_unique<Saver>(
         SaverSettings{*options.log_folder, options.clear_log, timeout / 2}, *world);
     checkpoint = recover_checkpoint(*world, *options.log_folder, saver->run());
@@ -151,7 +148,12 @@ void train(const Options& options) {
   const Run run{options, *world, replica, batch, data.get(), saver.get()};
   print_start_lines(run);
   if (checkpoint) {
+    const bool is_on_this_host = checkpoint->is_on_this_host;
     restore(replica, *std::exchange(checkpoint, {}), options);
+    if (data) saver->require_same_classes(data->train().classes());
+    // Otherwise hosts that are replaced one after another would take all the copies with them.
+    if (!is_on_this_host)
+      saver->start(position.step, true, [&] { return replica.snapshot(position, true); });
   } else if (options.start_weights) {
     load_start_weights(*options.start_weights, replica.network(), *world);
   }

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "common/safetensors/seal.hpp"
+#include "common/safetensors/checksum.hpp"
 #include "common/text/error.hpp"
 #include "trainer/checkpoint/safetensors.hpp"
 
@@ -15,7 +15,7 @@ using Entries = std::map<std::string, TensorEntry>;
 
 Entries entries_in(std::string_view content) {
   const TensorTable table = parse_safetensors(content);
-  if (has_seal(content) && !seal_holds(content)) {
+  if (has_checksum(content) && !checksum_holds(content)) {
     throw Error("its checksum is wrong", "copy or fetch it again");
   }
   Entries entries;
@@ -43,7 +43,7 @@ std::string misfit(const Entries& entries, const NamedTensor& tensor) {
 
 bool load_weights(std::string_view content, const std::vector<NamedTensor>& tensors,
                   OtherHead other_head) {
-  const std::string fix = "name the model that it is of with --model";
+  const std::string fix = "name its model with --model";
   Entries entries = entries_in(content);
   const bool with_head = other_head == OtherHead::refuse ||
                          std::ranges::all_of(tensors, [&](const NamedTensor& tensor) {
@@ -60,7 +60,7 @@ bool load_weights(std::string_view content, const std::vector<NamedTensor>& tens
   }
   // A ResNet-34 has every tensor of a ResNet-18.
   if (!entries.empty())
-    throw Error("the model has no place for its " + entries.begin()->first, fix);
+    throw Error("the model has no tensor for its " + entries.begin()->first, fix);
   return with_head;
 }
 

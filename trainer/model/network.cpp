@@ -5,9 +5,9 @@
 namespace clusterctl::trainer {
 
 std::unique_ptr<Network> make_network(const NetworkSpec& spec) {
-  for (const auto make_member : {make_resnet, make_squeezenet}) {
-    if (auto network = make_member(spec)) return network;
-  }
+#define CLUSTERCTL_MODEL(model, family, ...) \
+  if (spec.name == #model) return make_##family(spec);
+#include "common/model/models.def"
   throw std::invalid_argument("no such model: " + spec.name);
 }
 

@@ -48,9 +48,9 @@ struct NetworkSpec {
   at::ScalarType type = at::kFloat;  // Of the weights.
 };
 
-// Each is null for a name that is not of its family.
-std::unique_ptr<Network> make_resnet(const NetworkSpec& spec);
-std::unique_ptr<Network> make_squeezenet(const NetworkSpec& spec);
+#define CLUSTERCTL_MODEL(name, family, ...) \
+  std::unique_ptr<Network> make_##family(const NetworkSpec& spec);
+#include "common/model/models.def"
 
 std::unique_ptr<Network> make_network(const NetworkSpec& spec);
 

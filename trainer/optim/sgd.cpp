@@ -5,7 +5,6 @@
 #include <ATen/ops/_foreach_mul.h>
 #include <ATen/ops/_foreach_norm.h>
 #include <ATen/ops/_fused_sgd.h>
-#include <ATen/ops/full.h>
 #include <ATen/ops/stack.h>
 #include <ATen/ops/zeros_like.h>
 #include <c10/core/GradMode.h>
@@ -13,9 +12,7 @@
 namespace clusterctl::trainer {
 
 Sgd::Sgd(const std::vector<TrainedTensor>& tensors, const SgdSettings& settings)
-    : settings_(settings),
-      groups_{{.weight_decay = settings.weight_decay}, {.weight_decay = 0}},
-      scale_(at::full({}, 1, tensors.front().gradient.options())) {
+    : settings_(settings), groups_{{.weight_decay = settings.weight_decay}, {.weight_decay = 0}} {
   for (const TrainedTensor& tensor : tensors) {
     Group& group = groups_[tensor.decays ? 0 : 1];
     group.weights.push_back(tensor.weight);
@@ -27,30 +24,28 @@ Sgd::Sgd(const std::vector<TrainedTensor>& tensors, const SgdSettings& settings)
   std::erase_if(groups_, [](const Group& group) { return group.weights.empty(); });
 }
 
-bool Sgd::step(double rate, double gradient_scale) {
-  scale_.fill_(gradient_scale);
+at::Tensor Sgd::step(double rate, const at::Tensor& gradient_scale) {
   const c10::NoGradGuard no_grad;
   const bool larc = settings_.larc_eta.has_value();
+  at::Tensor overflowed = at::zeros_like(gradient_scale);
   // The fused kernel unscales and decays by itself, unless something must come in between.
   const bool unscale_first = larc || settings_.skip_overflows;
-  if (unscale_first && !unscale_and_check()) return false;
+  if (unscale_first) {
+    const at::Tensor inverse_scale = gradient_scale.reciprocal();
+    for (const Group& group : groups_) {
+      at::_amp_foreach_non_finite_check_and_unscale_(group.gradients, overflowed, inverse_scale);
+    }
+    if (!settings_.skip_overflows) overflowed.zero_();
+  }
   for (const Group& group : groups_) {
     if (larc) apply_larc(group, rate);
     at::_fused_sgd_(group.weights, group.gradients, group.velocities, larc ? 0 : group.weight_decay,
                     settings_.momentum, rate, /*dampening=*/0,
                     /*nesterov=*/settings_.momentum > 0, /*maximize=*/false,
-                    /*is_first_step=*/false, unscale_first ? std::nullopt : std::optional(scale_));
+                    /*is_first_step=*/false,
+                    unscale_first ? std::nullopt : std::optional(gradient_scale), overflowed);
   }
-  return true;
-}
-
-bool Sgd::unscale_and_check() {
-  at::Tensor overflowed = at::zeros_like(scale_);
-  const at::Tensor inverse_scale = scale_.reciprocal();
-  for (const Group& group : groups_) {
-    at::_amp_foreach_non_finite_check_and_unscale_(group.gradients, overflowed, inverse_scale);
-  }
-  return !settings_.skip_overflows || overflowed.item<float>() == 0;
+  return overflowed;
 }
 
 void Sgd::apply_larc(const Group& group, double rate) const {

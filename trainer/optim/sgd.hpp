@@ -27,9 +27,9 @@ class Sgd {
 public:
   Sgd(const std::vector<TrainedTensor>& tensors, const SgdSettings& settings);
 
-  // Gradients arrive multiplied by `gradient_scale`. False if they overflowed, and nothing was
-  // changed.
-  bool step(double rate, double gradient_scale);
+  // Gradients arrive multiplied by `gradient_scale`. Returns 1 if they overflowed and nothing was
+  // changed, and else 0. Both numbers are on the device, which the host does not wait for.
+  at::Tensor step(double rate, const at::Tensor& gradient_scale);
 
   // One for each tensor, in their order; none without momentum.
   const std::vector<at::Tensor>& velocities() const { return velocities_; }
@@ -42,13 +42,11 @@ private:
     double weight_decay = 0;
   };
 
-  bool unscale_and_check();
   void apply_larc(const Group& group, double rate) const;
 
   SgdSettings settings_;
   std::vector<Group> groups_;
   std::vector<at::Tensor> velocities_;
-  at::Tensor scale_;
 };
 
 }  // namespace clusterctl::trainer

@@ -102,7 +102,7 @@ double copy_to_gpu(c10::Device gpu) {
 }
 
 Measure reduce_among_all(World& world, Collective& collective, c10::Device device) {
-  constexpr int most_rounds = 10;
+  constexpr int max_rounds = 10;
   constexpr double budget_s = 1;
   const std::int64_t bytes = (device.is_cpu() ? 8 : 512) * mebibyte;
   const double ranks = world.size();
@@ -111,7 +111,7 @@ Measure reduce_among_all(World& world, Collective& collective, c10::Device devic
   std::vector<double> times;
   double spent_s = 0;
   // The first round also opens the connections, and does not count.
-  for (int round = 0; round <= most_rounds && spent_s < budget_s; ++round) {
+  for (int round = 0; round <= max_rounds && spent_s < budget_s; ++round) {
     finish_work_on(values.fill_(world.rank() + 1));
     world.from_each_rank(0);
     const auto start = Clock::now();

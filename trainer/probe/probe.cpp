@@ -35,7 +35,7 @@ void probe(const std::vector<std::string_view>& arguments) {
   if (arguments.size() == 2) std::from_chars(arguments[1].begin(), arguments[1].end(), mebibytes);
   if (mebibytes < 0 || (arguments[0] != "cpu" && arguments[0] != "cuda")) {
     throw Failure("probe takes cpu or cuda, and the MiB to test", "run clusterctl check --deep",
-                  Blame::usage);
+                  FailureClass::usage);
   }
   const std::unique_ptr<World> world = join_world(timeout);
   at::set_num_threads(threads_per_rank());

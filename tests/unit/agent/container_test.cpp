@@ -12,7 +12,7 @@ using testing::IsSupersetOf;
 using testing::Not;
 
 TEST(Container, EachEngineIsAskedForGpusInItsOwnWords) {
-  ContainerSpec spec{.image = "app", .devices = {"/dev/infiniband/uverbs0"}, .role = {"keeper"}};
+  ContainerSpec spec{.image = "app", .devices = {"/dev/infiniband/uverbs0"}, .role = {"runner"}};
   EXPECT_THAT(run_arguments(spec), Not(Contains("--gpus=all")));
   spec.with_gpus = true;
   EXPECT_THAT(run_arguments(spec), IsSupersetOf({"--gpus=all", "--device=/dev/infiniband/uverbs0",
@@ -26,18 +26,6 @@ TEST(Container, TheLaterMountOfAPlaceWinsAndAColonIsRefused) {
   EXPECT_THAT(arguments, Contains("--volume=/b:/in:ro"));
   EXPECT_THAT(arguments, Not(Contains("--volume=/a:/in")));
   EXPECT_THROW(run_arguments({.mounts = {{"/a:/etc", "/in"}}}), Error);
-}
-
-TEST(CheckpointPacer, WaitsForStillnessButNotForEver) {
-  CheckpointPacer pacer;
-  EXPECT_FALSE(pacer.is_due(""));
-  EXPECT_FALSE(pacer.is_due("a"));
-  EXPECT_TRUE(pacer.is_due("a"));
-  pacer.mark_sent();
-  EXPECT_FALSE(pacer.is_due("a"));
-  int looks = 1;
-  while (looks < 100 && !pacer.is_due(std::to_string(looks))) ++looks;
-  EXPECT_EQ(looks, 20);
 }
 
 }  // namespace

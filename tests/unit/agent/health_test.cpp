@@ -25,16 +25,16 @@ std::string nested(const std::string& path, const std::string& value) {
   std::string xml = value;
   Strings tags = split(path, '/');
   std::ranges::reverse(tags);
-  for (const std::string& tag : tags) xml = compose("<{0}>{1}</{0}>", tag, xml);
+  for (const std::string& tag : tags) xml = format_text("<{0}>{1}</{0}>", tag, xml);
   return xml;
 }
 
 TEST(GpuHealth, EveryDriversNameForAThingIsRead) {
   for (const char* tag : {"double_bit/total", "dram_uncorrectable", "sram_uncorrectable",
                           "sram_uncorrectable_parity", "sram_uncorrectable_secded"}) {
-    EXPECT_EQ(
-        health_of(nested(compose("ecc_errors/volatile/{}", tag), "3")).memory.recent_uncorrectable,
-        3)
+    EXPECT_EQ(health_of(nested(format_text("ecc_errors/volatile/{}", tag), "3"))
+                  .memory.recent_uncorrectable,
+              3)
         << tag;
   }
   for (const char* path : {"retired_pages/pending_blacklist", "retired_pages/pending_retirement",
@@ -111,35 +111,34 @@ TEST(Acs, IsFoundOnASwitchAboveAGpu) {
 }
 
 TEST(HostHealth, IsReadFromProcAndSys) {
-  const Tree tree(
-      {{"proc/driver/nvidia/version", "NVRM version: NVIDIA UNIX Open Kernel Module"},
-       {"proc/loadavg", "0.1 2.50 0.3 2/900 77"},
-       {"proc/sys/kernel/pid_max", "1000"},
-       {"proc/sys/fs/file-nr", "85 0 100"},
-       {"proc/meminfo", "MemAvailable: 51200 kB\nSwapTotal: 2048 kB\n"},
-       {"proc/1/stat", "1 (nv-fabricmanage) S 0"},
-       {"proc/2/stat", "2 (a) b) Z 1"},
-       {"proc/3/stat", "3 (nvidia-smi) D 1"},
-       {"proc/spl/kstat/zfs/tank/state", "DEGRADED\n"},
-       {"sys/fs/lustre/health_check", "healthy\n"},
-       {"sys/devices/system/edac/mc/mc0/ue_count", "1\n"},
-       {"sys/devices/system/edac/mc/mc1/ue_count", "2\n"},
-       {"sys/class/infiniband/rdmap0s6/device/device", "0xefa1\n"},
-       {"sys/class/infiniband/rdmap0s6/ports/1/state", "4: ACTIVE\n"},
-       {"sys/bus/pci/drivers/nouveau/0000:01:00.0", ""},
-       {"dev/nvidiactl", ""},
-       {"etc/ld.so.cache", "/lib/libcuda.so.1 /lib/libnvidia-ml.so.1 /lib/libibverbs.so.1"},
-       {"opt/efa/libfabric.so.1", ""}});
+  const Tree tree({{"proc/driver/nvidia/version", "NVRM version: NVIDIA UNIX Open Kernel Module"},
+                   {"proc/loadavg", "0.1 2.50 0.3 2/900 77"},
+                   {"proc/sys/kernel/pid_max", "1000"},
+                   {"proc/sys/fs/file-nr", "85 0 100"},
+                   {"proc/meminfo", "MemAvailable: 51200 kB\nSwapTotal: 2048 kB\n"},
+                   {"proc/1/stat", "1 (nv-fabricmanage) S 0"},
+                   {"proc/2/stat", "2 (a) b) Z 1"},
+                   {"proc/3/stat", "3 (nvidia-smi) D 1"},
+                   {"proc/spl/kstat/zfs/tank/state", "DEGRADED\n"},
+                   {"sys/fs/lustre/health_check", "healthy\n"},
+                   {"sys/devices/system/edac/mc/mc0/ue_count", "1\n"},
+                   {"sys/devices/system/edac/mc/mc1/ue_count", "2\n"},
+                   {"sys/class/infiniband/rdmap0s6/device/device", "0xefa1\n"},
+                   {"sys/class/infiniband/rdmap0s6/ports/1/state", "4: ACTIVE\n"},
+                   {"sys/bus/pci/drivers/nouveau/0000:01:00.0", ""},
+                   {"dev/nvidiactl", ""},
+                   {"etc/ld.so.cache", "/lib/libibverbs.so.1"},
+                   {"opt/driver/libcuda.so.1", ""}});
   HostHealth health{.rdma_ports = read_rdma_ports(tree.path())};
   read_system(tree.path(), health);
   health.software = read_software(
       tree.path(), health,
-      {{"LD_LIBRARY_PATH", "/opt/efa"}, {"CUDA_PROFILE", "1"}, {"CUDA_LAUNCH_BLOCKING", "0"}});
+      {{"LD_LIBRARY_PATH", "/opt/driver"}, {"CUDA_PROFILE", "1"}, {"CUDA_LAUNCH_BLOCKING", "0"}});
   run_to_end(read_processes(tree.path(), health));
   run_to_end(read_storage(tree.path(), 60s, health));
 
   EXPECT_EQ(health.rdma_ports.at(0).link_layer, "EFA");
-  EXPECT_THAT(health.software.missing_libraries, ElementsAre("libnccl-net"));
+  EXPECT_THAT(health.software.missing_libraries, ElementsAre("libnvidia-ml.so.1"));
   EXPECT_THAT(health.software.forbidden_devices, ElementsAre("/dev/infiniband/uverbs0"));
   EXPECT_THAT(health.software.harmful_variables, ElementsAre("CUDA_PROFILE"));
   EXPECT_TRUE(health.software.has_open_module && health.software.has_nouveau &&
@@ -150,7 +149,8 @@ TEST(HostHealth, IsReadFromProcAndSys) {
       ElementsAre(90, 85, 50, 2, 3, 1));
   EXPECT_EQ(health.load, 2.5);
   EXPECT_THAT(health.stuck_processes, ElementsAre("nvidia-smi"));
-  EXPECT_THAT(health.sick_filesystems, ElementsAre(std::pair("the ZFS pool tank", "DEGRADED")));
+  EXPECT_THAT(health.unhealthy_filesystems,
+              ElementsAre(std::pair("the ZFS pool tank", "DEGRADED")));
 }
 
 }  // namespace

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "agent/job/runner/mpi_stubs.hpp"
+#include "agent/job/supervisor/job_machine.hpp"
 #include "agent/link/tls.hpp"
-#include "agent/ranks/stand_ins.hpp"
-#include "agent/supervisor/job_machine.hpp"
 
 namespace clusterctl {
 namespace {
@@ -14,15 +14,17 @@ using testing::HasSubstr;
 
 class ThreeHosts : public testing::Test {
 public:
-  void all_report(News news) {
-    for (int i = 0; i < 3; ++i) machine.hear({.news = news, .index = i});
+  void all_report(EventType event_type) {
+    for (int i = 0; i < 3; ++i) machine.receive({.event_type = event_type, .index = i});
   }
   void start() {
-    for (const News news : {News::joined, News::ready, News::rank_started}) all_report(news);
+    for (const EventType event_type :
+         {EventType::joined, EventType::ready, EventType::rank_started})
+      all_report(event_type);
   }
-  std::vector<Action> actions() {
-    std::vector<Action> taken;
-    for (const auto& dispatch : machine.take_orders()) taken.push_back(dispatch.order.action);
+  std::vector<CommandType> actions() {
+    std::vector<CommandType> taken;
+    for (const auto& dispatch : machine.take_commands()) taken.push_back(dispatch.command.type);
     return taken;
   }
 
@@ -32,60 +34,64 @@ public:
 
 TEST_F(ThreeHosts, SucceedsOnlyOnceEveryHostIsClean) {
   start();
-  EXPECT_THAT(actions(), ElementsAre(Action::start_ranks));
+  EXPECT_THAT(actions(), ElementsAre(CommandType::start_ranks));
   for (int i = 0; i < 3; ++i)
-    machine.hear({.news = News::rank_ended, .index = i, .rank_end = {.rank = i}});
-  EXPECT_THAT(actions(), ElementsAre(Action::end_ranks));
+    machine.receive({.event_type = EventType::rank_ended, .index = i, .rank_end = {.rank = i}});
+  EXPECT_THAT(actions(), ElementsAre(CommandType::end_ranks));
   EXPECT_EQ(machine.state(), JobState::running);
-  all_report(News::ranks_gone);
+  all_report(EventType::ranks_gone);
   EXPECT_EQ(machine.state(), JobState::succeeded);
 }
 
 TEST_F(ThreeHosts, TheCrashIsBlamedInWhateverOrderTheNewsArrives) {
-  const std::vector<Report> news = {
-      {.news = News::rank_ended, .index = 0, .rank_end = {.rank = 0, .exit_code = 75}},
-      {.news = News::rank_ended, .index = 1, .rank_end = {.rank = 1, .signal = "SIGSEGV"}},
-      {.news = News::rank_ended, .index = 2, .rank_end = {.rank = 2, .signal = "SIGABRT"}},
-      {.news = News::launcher_failed, .index = 0}};
-  std::array order = {0, 1, 2, 3};
+  const std::vector<RunnerEvent> event_type = {
+      {.event_type = EventType::rank_ended, .index = 0, .rank_end = {.rank = 0, .exit_code = 75}},
+      {.event_type = EventType::rank_ended,
+       .index = 1,
+       .rank_end = {.rank = 1, .signal = "SIGSEGV"}},
+      {.event_type = EventType::rank_ended,
+       .index = 2,
+       .rank_end = {.rank = 2, .signal = "SIGABRT"}},
+      {.event_type = EventType::launcher_failed, .index = 0}};
+  std::array command = {0, 1, 2, 3};
   do {
     machine = JobMachine(job);
     start();
-    for (const int i : order) machine.hear(news[i]);
-    all_report(News::ranks_gone);
-    const Cause cause = machine.verdict().cause;
+    for (const int i : command) machine.receive(event_type[i]);
+    all_report(EventType::ranks_gone);
+    const Cause cause = machine.diagnosis().cause;
     EXPECT_EQ(std::tuple(cause.host, cause.rank, cause.signal), std::tuple("b", 1, "SIGSEGV"));
-  } while (std::ranges::next_permutation(order).found);
+  } while (std::ranges::next_permutation(command).found);
 }
 
 TEST_F(ThreeHosts, WhatDiesAfterAStopIsInnocent) {
   start();
   machine.stop({});
-  machine.hear({.news = News::rank_ended, .index = 0, .rank_end = {.exit_code = 75}});
-  machine.lose_keeper(1, "gone");
+  machine.receive({.event_type = EventType::rank_ended, .index = 0, .rank_end = {.exit_code = 75}});
+  machine.lose_runner(1, "gone");
   machine.expire_ending();
   EXPECT_EQ(machine.state(), JobState::stopped);
 }
 
-TEST_F(ThreeHosts, AKeeperThatNeverComesEndsTheJobBeforeAnyRank) {
-  for (const int i : {0, 2}) machine.hear({.news = News::ready, .index = i});
+TEST_F(ThreeHosts, ARunnerThatNeverComesEndsTheJobBeforeAnyRank) {
+  for (const int i : {0, 2}) machine.receive({.event_type = EventType::ready, .index = i});
   machine.expire_joining();
-  EXPECT_THAT(actions(), ElementsAre(Action::end_ranks));
-  for (const int i : {0, 2}) machine.hear({.news = News::ranks_gone, .index = i});
-  EXPECT_EQ(machine.verdict().cause.host, "b");
+  EXPECT_THAT(actions(), ElementsAre(CommandType::end_ranks));
+  for (const int i : {0, 2}) machine.receive({.event_type = EventType::ranks_gone, .index = i});
+  EXPECT_EQ(machine.diagnosis().cause.host, "b");
 }
 
 TEST_F(ThreeHosts, TimeLimitsSpareARunningJobAndNameALateHost) {
-  all_report(News::ready);
-  for (const int i : {0, 1}) machine.hear({.news = News::rank_started, .index = i});
+  all_report(EventType::ready);
+  for (const int i : {0, 1}) machine.receive({.event_type = EventType::rank_started, .index = i});
   JobMachine late = machine;
-  machine.hear({.news = News::rank_started, .index = 2});
+  machine.receive({.event_type = EventType::rank_started, .index = 2});
   machine.expire_joining();
   machine.expire_starting();
   EXPECT_FALSE(machine.is_ending());
   late.expire_starting();
   late.expire_ending();
-  EXPECT_EQ(late.verdict().cause.host, "c");
+  EXPECT_EQ(late.diagnosis().cause.host, "c");
 }
 
 TEST(Hook, KeepsOnlyTheDaemonsOwnArguments) {

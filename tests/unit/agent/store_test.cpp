@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "agent/job/diagnostics/usage_log.hpp"
 #include "agent/store/listing.hpp"
 #include "agent/store/log_reader.hpp"
 #include "common/text/printable.hpp"
@@ -32,12 +33,46 @@ TEST(LineSplitter, AProgressBarGivesALineASecondAndItsLastState) {
   EXPECT_THAT(splitter.feed("\n", second), ElementsAre("5%"));
 }
 
+TEST(LineSplitter, ADisplayOfSeveralLinesIsGivenOnceASecondAndWhatIsPrintedAboveItAlways) {
+  const std::string erase = "\r\x1b[2K\x1b[1A\x1b[2K";
+  LineSplitter splitter;
+  Strings shown;
+  const auto take = [&](const Strings& lines) {
+    for (const auto& line : lines) shown.push_back(printable(line));
+  };
+  take(splitter.feed("train 0\nvalid 0", 0));
+  for (int i = 1; i <= 14; ++i) {
+    const std::string printed = i == 5 ? "saved\n" : "";
+    take(splitter.feed(format_text("{0}{1}train {2}\nvalid {2}", erase, printed, i),
+                       i * second / 10));
+  }
+  take(splitter.flush());
+  EXPECT_THAT(shown, ElementsAre("train 0", "valid 0", "saved", "train 10", "valid 10", "train 14",
+                                 "valid 14"));
+}
+
+TEST(UsageLog, StaysBoundedAndKeepsItsMeans) {
+  UsageLog log(0, "host");
+  constexpr int week = 7 * 8640;
+  for (int i = 0; i < week; ++i) {
+    const double percent = i < week / 2 ? 100 : 0;
+    log.add({.seconds = 10, .cpu_percent = percent, .gpus = {{50, 0}, {percent, 0}}}, {2, 5});
+    ASSERT_LE(log.history().samples.size(), UsageLog::max_samples);
+  }
+  double busy = 0;
+  for (const UsageSample& sample : log.history().samples)
+    busy += sample.seconds * sample.cpu_percent / 100;
+  EXPECT_NEAR(busy, 5.0 * week, 1);
+  EXPECT_NEAR(log.totals().busy_seconds / log.totals().gpu_seconds, 0.5, 1e-9);
+  EXPECT_THAT(log.totals().idle_gpus, ElementsAre(5));
+}
+
 TEST(LineSplitter, ALongLineIsCutBetweenCharacters) {
   std::string text;
-  while (text.size() < 3 * longest_log_text) text += "€";
+  while (text.size() < 3 * max_log_text) text += "€";
   const Strings lines = LineSplitter().feed(text + "\n", 0);
   EXPECT_EQ(join(lines, ""), text);
-  for (const auto& line : lines) EXPECT_TRUE(is_utf8(line) && line.size() <= longest_log_text);
+  for (const auto& line : lines) EXPECT_TRUE(is_utf8(line) && line.size() <= max_log_text);
 }
 
 TEST(LogReader, ChunksOfAnySizeAddUpToTheLastLines) {
@@ -49,7 +84,7 @@ TEST(LogReader, ChunksOfAnySizeAddUpToTheLastLines) {
     ReadLogs request{.path = folder.at("log"), .cursors = {{}}, .last_lines = count};
     std::string read;
     for (bool at_end = false; !at_end;) {
-      request.most_bytes = 50 + static_cast<int64_t>(random() % 5000);
+      request.max_bytes = 50 + static_cast<int64_t>(random() % 5000);
       const LogChunks reply = read_logs(request);
       read += reply.attachment;
       request.cursors = {reply.chunks.at(0).next};

@@ -2,9 +2,9 @@
 
 #include <random>
 
-#include "clusterctl/copy/relay_tree.hpp"
-#include "clusterctl/playbook/facts.hpp"
-#include "clusterctl/runtime/runtime.hpp"
+#include "clusterctl/ops/copy/relay_tree.hpp"
+#include "clusterctl/ops/playbook/facts.hpp"
+#include "clusterctl/ops/runtime/runtime.hpp"
 
 namespace clusterctl {
 namespace {
@@ -48,7 +48,7 @@ TEST(Runtimes, FitTheProcessorTheDriverAndTheGpu) {
 }
 
 // The fields of the last step, for a host.
-StepFields last_step(const Playbook& playbook, const HostTraits& host) {
+StepFields last_step(const Playbook& playbook, const OsFacts& host) {
   Values values;
   fill_values(values, playbook, host, {"node"}, 0);
   return playbook.steps.back().render(values);
@@ -68,7 +68,7 @@ steps:
 
 TEST(Playbook, TheDriversRepositoryFollowsTheSystem) {
   const Playbook playbook = load_playbook({"nvidia-driver"});
-  const auto repository = [&](const HostTraits& host) {
+  const auto repository = [&](const OsFacts& host) {
     Values values;
     fill_values(values, playbook, host, {"node"}, 0);
     return split(Template::of_value("{{ repository }}", "").render(values), '/');
@@ -80,6 +80,17 @@ TEST(Playbook, TheDriversRepositoryFollowsTheSystem) {
             "rhel9/sbsa");
   EXPECT_EQ(ends(repository({.architecture = "x86_64", .os = "debian", .os_version = "12"})),
             "debian12/x86_64");
+}
+
+TEST(Playbook, AmazonLinuxNamesKernelPackagesByTheirSeries) {
+  const Playbook playbook = load_playbook({"nvidia-driver"});
+  const auto package = [&](const std::string& kernel) {
+    Values values;
+    fill_values(values, playbook, {.architecture = "x86_64", .kernel = kernel}, {"node"}, 0);
+    return Template::of_value("{{ amazon_kernel }}-devel-{{ kernel_build }}", "").render(values);
+  };
+  EXPECT_EQ(package("6.1.147-172.amzn2023.x86_64"), "kernel-devel-6.1.147-172.amzn2023");
+  EXPECT_EQ(package("6.12.40-63.amzn2023.x86_64"), "kernel6.12-devel-6.12.40-63.amzn2023");
 }
 
 TEST(Template, SlipsThatWouldCrashInjaAreToldWithTheirLine) {

@@ -1,10 +1,12 @@
 #include <gmock/gmock.h>
 
-#include "clusterctl/ec2/launch_request.hpp"
-#include "clusterctl/image/dockerfile.hpp"
-#include "clusterctl/image/registry.hpp"
-#include "clusterctl/inventory/hostfile.hpp"
-#include "clusterctl/runs/summary.hpp"
+#include "clusterctl/cloud/ec2/launch_request.hpp"
+#include "clusterctl/cloud/ec2/terms.hpp"
+#include "clusterctl/cloud/image/dockerfile.hpp"
+#include "clusterctl/cloud/image/registry.hpp"
+#include "clusterctl/remote/inventory/hostfile.hpp"
+#include "clusterctl/sweep/report/summary.hpp"
+#include "common/os/ip.hpp"
 #include "common/text/quantities.hpp"
 #include "common/text/timestamp.hpp"
 
@@ -26,15 +28,47 @@ TEST(Dockerfile, BaseImagesHaveTheirArgumentsFilledInAndAreNotStages) {
 
 TEST(Registry, OnlyAmazonsOwnGetsAnEcrPassword) {
   EXPECT_EQ(ecr_region("1.dkr.ecr.eu-west-1.amazonaws.com"), "eu-west-1");
+  EXPECT_EQ(ecr_region("1.dkr-ecr.eu-west-1.on.aws"), "eu-west-1");
+  EXPECT_EQ(ecr_region("1.dkr-ecr.eu-west-1.on.aws.example.org"), "");
   EXPECT_EQ(ecr_region("1.dkr.ecr.cn-north-1.amazonaws.com.cn"), "cn-north-1");
   EXPECT_EQ(ecr_region("1.dkr.ecr.eu-west-1.amazonaws.com.example.org"), "");
   EXPECT_EQ(registry_of("team/app:1"), "");
   EXPECT_EQ(registry_of("host:5000/app"), "host:5000");
 }
 
+TEST(Registry, ARepositoryKeepsItsPortAndLosesItsTagAndDigest) {
+  EXPECT_EQ(repository_of("host:5000/team/app:1@sha256:ab"), "host:5000/team/app");
+  EXPECT_EQ(repository_of("host:5000/app"), "host:5000/app");
+  EXPECT_EQ(repository_of("app:1"), "app");
+}
+
+TEST(Terms, AnInstanceWithoutTheirTagsIsJudgedByItsDescription) {
+  const FleetSpec terms = terms_of(parse_json(R"({
+    "InstanceLifecycle": "spot", "Placement": {"GroupName": "near"},
+    "IamInstanceProfile": {"Arn": "arn:aws:iam::1:instance-profile/reader"},
+    "NetworkInterfaces": [{"InterfaceType": "interface"}, {"InterfaceType": "efa-only"}],
+    "SecurityGroups": [{"GroupId": "sg-own"}]})"));
+  FleetSpec spec{.instance_profile = "reader"};
+  inherit_terms(spec, {.instances = {{.terms = terms}}});
+  EXPECT_TRUE(spec.is_private && spec.is_spot && !spec.without_efa);
+  EXPECT_EQ(spec.placement_group, "near");
+  EXPECT_THAT(spec.security_groups, ElementsAre("sg-own"));
+}
+
+TEST(Endpoint, OnlyWhatTheInternetRoutesIsPublic) {
+  for (const char* ip : {"10.0.0.1", "172.31.255.255", "192.168.1.1", "100.127.0.1", "127.0.0.2",
+                         "::1", "fd00::1", "fe80::1", "::ffff:10.0.0.1"}) {
+    EXPECT_FALSE(Endpoint::parse(ip, 22)->is_public()) << ip;
+  }
+  for (const char* ip :
+       {"172.32.0.1", "100.128.0.1", "192.0.2.1", "2001:db8::1", "::ffff:192.0.2.1"}) {
+    EXPECT_TRUE(Endpoint::parse(ip, 22)->is_public()) << ip;
+  }
+}
+
 TEST(LaunchRequest, AFirstCardWithoutEfaIsPassedOver) {
-  const RentalOffer offer{.lacking = 1, .type = {.network_cards = 17, .efa_devices = 16}};
-  const Json interfaces = launch_request(offer, {})["NetworkInterfaces"];
+  const LaunchPlan plan{.lacking = 1, .type = {.network_cards = 17, .efa_devices = 16}};
+  const Json interfaces = launch_request(plan, {})["NetworkInterfaces"];
   ASSERT_EQ(interfaces.size(), 17);
   for (int card = 0; card < 17; ++card) {
     EXPECT_EQ(interfaces[card]["NetworkCardIndex"], card);
@@ -42,7 +76,7 @@ TEST(LaunchRequest, AFirstCardWithoutEfaIsPassedOver) {
   }
 }
 
-TEST(Hostfile, KeepsTheOptionsOfARentedHost) {
+TEST(Hostfile, KeepsTheOptionsOfAProvisionedHost) {
   const std::string line = "u@192.0.2.1 address=10.0.0.1 identity=~/k.pem host_key_alias=i-1";
   EXPECT_EQ(hostfile_line(parse_hostfile(line, "hosts").at(0)), line);
   for (const char* bad : {"a address=b", "a address=::1", "a identity=", "a host_key_alias=a,b"}) {

@@ -25,6 +25,29 @@ TEST(EnvFile, ReadsWhatDotenvDoes) {
             expected);
 }
 
+TEST(Secrets, TokensAndPasswordsAreToldFromSettingsWithSimilarNames) {
+  const std::string issued = "hf_" + std::string(34, 'a');
+  for (const auto& [name, value] : Variables{{"HF_TOKEN", "abcdef"},
+                                             {"WANDB_API_KEY", "abc"},
+                                             {"AWS_SECRET_ACCESS_KEY", "a/b"},
+                                             {"PGPASSWORD", "x"},
+                                             {"wandb_key", std::string(40, 'f')},
+                                             {"ANYTHING", issued},
+                                             {"PIP_INDEX_URL", "https://ann:pass@example.org/a"}}) {
+    EXPECT_TRUE(is_plainly_secret(name, value)) << name;
+  }
+  for (const auto& [name, value] : Variables{{"TOKENIZERS_PARALLELISM", "false"},
+                                             {"MAX_TOKENS", "1000000"},
+                                             {"EOS_TOKEN", "<|endoftext|>"},
+                                             {"HF_TOKEN_PATH", "/run/token"},
+                                             {"HF_HUB_DISABLE_IMPLICIT_TOKEN", "1"},
+                                             {"AWS_ACCESS_KEY_ID", "AKIAAAAAAAAAAAAAAAAA"},
+                                             {"SORT_KEY", "loss"},
+                                             {"REPOSITORY", "ssh://git@example.org:22/a@b"}}) {
+    EXPECT_FALSE(is_plainly_secret(name, value)) << name;
+  }
+}
+
 TEST(EnvFile, AnErrorHasTheLineAndNeverTheValue) {
   for (const char* text : {"A=1\nhunter2", "A=1\nB=\"hunter2\nC=3", "A=1\nhunter2 x=1"}) {
     EXPECT_THAT([&] { parse_env_file(text, "f"); },

@@ -3,9 +3,9 @@
 #include <random>
 #include <set>
 
-#include "clusterctl/deep/measures.hpp"
-#include "clusterctl/deep/pair_search.hpp"
-#include "clusterctl/deep/probe_job.hpp"
+#include "clusterctl/health/deep/measures.hpp"
+#include "clusterctl/health/deep/pair_search.hpp"
+#include "clusterctl/health/deep/probe_job.hpp"
 
 namespace clusterctl {
 namespace {
@@ -152,6 +152,14 @@ TEST(Measures, AFleetThatIsSlowThroughoutIsHeldToItsModel) {
     for (HostMeasures& host : all.hosts) host.inside_rate = 20e9;
   };
   EXPECT_EQ(judged(without_nvlink).size(), 4);
+  for (const auto& [model, findings] : std::map<std::string, size_t>{
+           {"Tesla V100-SXM2-16GB", 4}, {"NVIDIA H200", 4}, {"NVIDIA H200 NVL", 0}}) {
+    const auto as_model = [&, name = model](Measures& all) {
+      without_nvlink(all);
+      for (HostMeasures& host : all.hosts) host.devices[0].model = name;
+    };
+    EXPECT_EQ(judged(as_model).size(), findings) << model;
+  }
 }
 
 TEST(Probe, NcclsLogNamesTheTransport) {

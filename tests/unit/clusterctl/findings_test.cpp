@@ -3,8 +3,8 @@
 #include <functional>
 
 #include "clusterctl/config/check_files.hpp"
-#include "clusterctl/findings/checks.hpp"
-#include "clusterctl/findings/rules.hpp"
+#include "clusterctl/health/rules/checks.hpp"
+#include "clusterctl/health/rules/rules.hpp"
 #include "common/model/enum_name.hpp"
 #include "common/os/files.hpp"
 #include "common/text/error.hpp"
@@ -27,26 +27,27 @@ HostReport healthy(int number) {
                        .trainer_cuda_major = 13,
                        .mpirun = "m",
                        .mpi_daemon = "d",
-                       .mpi_version = "5.0.8"};
+                       .mpi_version = "5.0.8",
+                       .network_libraries = {"libibverbs.so.1"}};
   facts.gpu = {.query = GpuQuery::answered, .driver_version = "580.65.06"};
   const GpuHealth health{
       .vbios = "96.00",
       .persistence = "Enabled",
       .use_percent = 0,
       .celsius = 40,
-      .most_celsius = 87,
-      .most_watts = 700,
+      .max_celsius = 87,
+      .max_watts = 700,
       .application_mhz = 1980,
       .memory = {.ecc = "Enabled", .pending_ecc = "Enabled"},
       .links = {16, 16, 1, 5, 150, 18, 0, 0, 0, "Completed", "Success", "Healthy"}};
   for (int i = 0; i < 4; ++i) {
     facts.gpu.gpus.push_back({.index = i,
                               .name = "H100",
-                              .bus_id = compose("00000000:1{}:00.0", i),
+                              .bus_id = format_text("00000000:1{}:00.0", i),
                               .memory_mib = 80000,
                               .health = health});
     facts.health.rdma_ports.push_back(
-        {compose("mlx5_{}/1", i), "MT1", "28.41", "InfiniBand", "ACTIVE", 400});
+        {format_text("mlx5_{}/1", i), "MT1", "28.41", "InfiniBand", "ACTIVE", 400});
   }
   HostHealth& host = facts.health;
   host.kernel = "5.15.0";
@@ -57,9 +58,9 @@ HostReport healthy(int number) {
   host.disks = {{"/home", 1000 * gib, 20 * gib, 1000, 900}};
   host.shared_memory = {"/dev/shm", 500 * gib, 500 * gib};
   host.software = {.has_nvidia_module = true, .has_peer_memory = true, .runs_fabric_manager = true};
-  host.guarded = {std::vector<KernelLine>(), Strings(), Strings()};
+  host.privileged = {std::vector<KernelLine>(), Strings(), Strings()};
   host.asked_us = host.answered_us = 1'000'500'000;
-  return {.name = compose("node{}", number),
+  return {.name = format_text("node{}", number),
           .facts = facts,
           .asked_us = 1'000'000'000,
           .answered_us = 1'001'000'000};
@@ -80,7 +81,7 @@ std::vector<Finding> findings_with(const Plant& plant) {
 
 Plant logged(std::string line, int64_t age_s = 60) {
   return [line = std::move(line), age_s](auto&, auto&, HostHealth& host) {
-    host.guarded.kernel_log->push_back({line, age_s});
+    host.privileged.kernel_log->push_back({line, age_s});
   };
 }
 
@@ -110,12 +111,12 @@ const std::vector<Planted> faults = {
     {"fail gpu.slowdown", PLANT(gpu.slowdowns = words("hw_slowdown hw_thermal_slowdown"))},
     {"warn gpu.slowdown", PLANT(gpu.slowdowns = words("hw_slowdown"))},
     {"warn gpu.temperature", PLANT(gpu.celsius = 88)},
-    {"warn gpu.temperature", PLANT(gpu.memory_celsius = 96; gpu.most_memory_celsius = 95)},
+    {"warn gpu.temperature", PLANT(gpu.memory_celsius = 96; gpu.max_memory_celsius = 95)},
     {"warn gpu.pcie_width warn peers.pcie_width", PLANT(gpu.links.pcie_width = 8)},
     {"warn gpu.pcie_generation", PLANT(gpu.use_percent = 99)},
     {"warn gpu.pcie_replays", PLANT(gpu.links.pcie_replays = 1001)},
-    {"warn gpu.acs", PLANT(host.guarded.acs_bridges->emplace_back("0000:02:00.0"))},
-    {"skipped gpu.acs", PLANT(host.guarded.acs_bridges.reset())},
+    {"warn gpu.acs", PLANT(host.privileged.acs_bridges->emplace_back("0000:02:00.0"))},
+    {"skipped gpu.acs", PLANT(host.privileged.acs_bridges.reset())},
     {"fail gpu.nvlink warn peers.nvlinks", PLANT(gpu.links.nvlinks_up = 17)},
     {"warn gpu.nvlink", PLANT(gpu.links.nvlinks_down = 2)},
     {"warn gpu.nvlink_errors", PLANT(gpu.links.nvlink_retries = 5)},
@@ -126,8 +127,8 @@ const std::vector<Planted> faults = {
      PLANT(for (Gpu& one : facts.gpu.gpus) one.health.links.fabric_state = "";
            host.software.runs_fabric_manager = false)},
     {"fail gpu.fabric_log",
-     PLANT(host.guarded.fabric_errors->emplace_back("detected NVSwitch fatal error 20034"))},
-    {"skipped gpu.fabric_log", PLANT(host.guarded.fabric_errors.reset())},
+     PLANT(host.privileged.fabric_errors->emplace_back("detected NVSwitch fatal error 20034"))},
+    {"skipped gpu.fabric_log", PLANT(host.privileged.fabric_errors.reset())},
     {"warn gpu.mig", PLANT(facts.gpu.gpus[0].mig = true)},
     {"warn gpu.compute_mode", PLANT(gpu.compute_mode = "Prohibited")},
     {"warn gpu.ecc_mode warn peers.ecc", PLANT(gpu.memory.ecc = "Disabled")},
@@ -145,8 +146,12 @@ const std::vector<Planted> faults = {
     {"fail gpu.xid", logged("NVRM: Xid (0000:11:00): 48, An uncorrectable double bit error")},
     {"warn gpu.xid", logged("NVRM: Xid (PCI:0000:11:00): 94, Contained: SM")},
     {"warn gpu.xid", logged("NVRM: Xid (PCI:0000:11:00): 69, Class Error")},
+    {"fail gpu.xid", logged("NVRM: Xid (PCI:0000:11:00): 145, RLW_SRC_TRACK Fatal XC0")},
+    {"warn gpu.xid", logged("NVRM: Xid (PCI:0000:11:00): 149, NETIR_LINK_EVT Nonfatal XC0")},
+    {"fail gpu.xid", logged("NVRM: Xid (PCI:0000:11:00): 143, Error status 0x65 while polling")},
+    {"fail gpu.xid", logged("NVRM: Reset required [NV_ERR_RESET_REQUIRED] (0x00000062)")},
     {"warn gpu.xid_program", logged("NVRM: Xid (PCI:0000:11:00): 31, MMU Fault")},
-    {"skipped gpu.xid", PLANT(host.guarded.kernel_log.reset())},
+    {"skipped gpu.xid", PLANT(host.privileged.kernel_log.reset())},
     {"warn gpu.sxid",
      logged("nvidia-nvswitch3: SXid (PCI:0000:05:00.0): 12028, Non-fatal, Link 32")},
     {"fail gpu.off_the_bus", logged("NVRM: GPU 0000:11:00.0: GPU has fallen off the bus.")},
@@ -168,7 +173,10 @@ const std::vector<Planted> faults = {
     {"warn rdma.flapping", PLANT(host.rdma_ports[0].times_down = 5)},
     {"warn rdma.errors", PLANT(host.rdma_ports[0].symbol_errors = 1000)},
     {"warn rdma.efa", PLANT(host.efa_devices = 4)},
-    {"warn rdma.libraries", PLANT(host.software.missing_libraries = words("libibverbs.so.1"))},
+    {"warn rdma.libraries", PLANT(facts.environment.network_libraries.clear())},
+    {"warn rdma.cuda_runtime", PLANT(for (RdmaPort& port : host.rdma_ports) port.link_layer = "EFA";
+                                     facts.environment.network_libraries =
+                                         words("libibverbs.so.1 libfabric.so.1 libnccl-net.so"))},
     {"warn rdma.access", PLANT(host.software.forbidden_devices = words("/dev/infiniband/uverbs0"))},
     {"warn rdma.memlock warn peers.memlock_kib", PLANT(host.memlock_bytes = 8 << 20)},
     {"warn rdma.peer_memory", PLANT(host.software.has_peer_memory = false)},
@@ -176,7 +184,7 @@ const std::vector<Planted> faults = {
     {"warn disk.inodes", PLANT(host.disks[0].free_inodes = 49)},
     {"warn disk.read_only", PLANT(host.disks[0].is_writable = false)},
     {"warn disk.hung_mount", PLANT(host.hung_mounts = words("/data"))},
-    {"warn disk.filesystem", PLANT(host.sick_filesystems["Lustre"] = "NOT HEALTHY")},
+    {"warn disk.filesystem", PLANT(host.unhealthy_filesystems["Lustre"] = "NOT HEALTHY")},
     {"warn disk.shared_memory", PLANT(host.shared_memory->free_bytes = 64 << 20)},
     {"warn host.memory", PLANT(host.available_mib = 99)},
     {"warn host.memory_errors", PLANT(host.memory_errors = 10)},
@@ -189,7 +197,7 @@ const std::vector<Planted> faults = {
     {"warn host.clock", PLANT(host.asked_us = host.answered_us = 998'000'000)},
     {"warn mpi.single_copy", PLANT(host.may_read_processes = false)},
     {"warn peers.vbios", PLANT(gpu.vbios = "95.00")},
-    {"warn peers.power_limit_w", PLANT(gpu.most_watts = 500)},
+    {"warn peers.power_limit_w", PLANT(gpu.max_watts = 500)},
     {"warn peers.application_mhz", PLANT(gpu.application_mhz = 1200)},
     {"warn peers.rdma_firmware", PLANT(host.rdma_ports[0].firmware = "28.1")},
     {"warn peers.link_mbps", PLANT(facts.interfaces[0].speed_mbps = 1000)},
@@ -207,7 +215,7 @@ const std::vector<Planted> faults = {
     {"", PLANT(gpu.use_percent = 99; gpu.links.pcie_generation = 5)},
     {"", PLANT(host.rdma_ports.push_back({"unplugged/1", "MT2", "", "Ethernet", "DOWN"}))},
     {"", PLANT(host.software.has_peer_memory = false; host.software.has_open_module = true)},
-    {"", PLANT(host.guarded.acs_bridges.reset(); host.is_virtual = true)},
+    {"", PLANT(host.privileged.acs_bridges.reset(); host.is_virtual = true)},
     {"", PLANT(facts.memory_mib *= 2; host.swap_mib = 8192; host.load = 500)},
     {"", logged("NVRM: Xid (PCI:0000:11:00): 43, Ch 00000008")},
     {"", logged("NVRM: Xid (PCI:0000:11:00): 13, Graphics Exception", 3 * 3600LL)},
@@ -221,7 +229,7 @@ TEST(Checks, EachFaultGivesItsFindingAndNoOther) {
   for (size_t i = 0; i < faults.size(); ++i) {
     Strings found;
     for (const Finding& finding : findings_with(faults[i].plant)) {
-      found.push_back(compose("{} {}", name_of(finding.severity), finding.check));
+      found.push_back(format_text("{} {}", name_of(finding.severity), finding.check));
       EXPECT_THAT(known, Contains(finding.check));
       EXPECT_FALSE(finding.message.empty() || finding.fix.empty()) << finding.check;
     }
@@ -231,7 +239,7 @@ TEST(Checks, EachFaultGivesItsFindingAndNoOther) {
 
 TEST(Checks, EachIsInTheManual) {
   const std::string manual =
-      read_file("docs/checks.md").value() + read_file("docs/deep.md").value();
+      read_file("docs/reference/checks.md").value() + read_file("docs/deep.md").value();
   for (const auto& name : ignorable_checks()) {
     EXPECT_TRUE(contains(manual, "`" + (name.starts_with("peers.") ? name.substr(6) : name) + "`"))
         << name;
@@ -241,6 +249,39 @@ TEST(Checks, EachIsInTheManual) {
 TEST(Checks, AnXidNamesItsGpuAndItsAge) {
   EXPECT_EQ(findings_with(logged("NVRM: Xid (PCI:0000:12:00): 79, pid=1", 7300)).at(0).message,
             "GPU 2: Xid 79 2 hours ago, it fell off the bus");
+}
+
+TEST(Checks, AnXidOfAMigInstanceNamesItsGpu) {
+  EXPECT_THAT(findings_with(logged("NVRM: Xid (PCI:0000:12:00 GPU-I:05): 94, SM")).at(0).message,
+              testing::StartsWith("GPU 2: Xid 94"));
+}
+
+TEST(Checks, ARecoveryThatTheDriverWithdrewIsOverForThatGpuAlone) {
+  const auto findings = findings_with([](auto&, auto&, HostHealth& host) {
+    for (const char* change : {"11:00): 154, from 0x0 (None) to 0x1 (Reset)",
+                               "12:00): 154, from 0x0 (None) to 0x1 (Reset)",
+                               "11:00): 154, from 0x1 (Reset) to 0x0 (None)"}) {
+      host.privileged.kernel_log->push_back({format_text("NVRM: Xid (PCI:0000:{}", change), 60});
+    }
+  });
+  ASSERT_EQ(findings.size(), 1U);
+  EXPECT_THAT(findings[0].message, testing::StartsWith("GPU 2: Xid 154"));
+}
+
+TEST(Checks, HalfACubeMeshOfV100sIsHealthyUntilALinkIsLost) {
+  const auto findings_of = [](const std::array<int, 4>& links) {
+    HostReport report = healthy(1);
+    report.facts->health.nvswitches = 0;
+    for (Gpu& gpu : report.facts->gpu.gpus) {
+      gpu.name = "Tesla V100-SXM2-16GB";
+      const int up = links.at(gpu.index);
+      gpu.health.links = {.nvlinks_up = up, .nvlinks_down = 6 - up};
+    }
+    check_nvlink(report);
+    return report.findings;
+  };
+  EXPECT_THAT(findings_of({4, 4, 5, 5}), IsEmpty());
+  EXPECT_EQ(findings_of({3, 4, 4, 5}).size(), 1U);
 }
 
 TEST(Peers, ALabOfMixedWorkstationsHasNoOddOne) {

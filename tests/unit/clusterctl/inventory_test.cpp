@@ -3,9 +3,9 @@
 #include <random>
 #include <set>
 
-#include "clusterctl/inventory/hostfile.hpp"
-#include "clusterctl/inventory/ranges.hpp"
-#include "clusterctl/inventory/selection.hpp"
+#include "clusterctl/remote/inventory/hostfile.hpp"
+#include "clusterctl/remote/inventory/ranges.hpp"
+#include "clusterctl/remote/inventory/selection.hpp"
 #include "common/text/error.hpp"
 #include "tests/support/tree.hpp"
 
@@ -20,8 +20,8 @@ std::string shown(const std::vector<Host>& hosts) {
   Strings parts;
   for (const auto& host : hosts) {
     parts.push_back((host.user.empty() ? "" : host.user + "@") + host.label +
-                    (host.port ? compose("/{}", *host.port) : "") +
-                    (host.slots ? compose("*{}", *host.slots) : ""));
+                    (host.port ? format_text("/{}", *host.port) : "") +
+                    (host.slots ? format_text("*{}", *host.slots) : ""));
   }
   return join(parts, " ");
 }
@@ -141,8 +141,8 @@ TEST(Ranges, FoldingLosesNoName) {
   for (int round = 0; round < 1000; ++round) {
     std::set<std::string> names;
     for (size_t n = 1 + random() % 20; n > 0; --n) {
-      names.insert(compose("r{}n{:0{}}{}", random() % 2, 5 + random() % 8, 1 + random() % 3,
-                           random() % 9 == 0 ? "x" : ""));
+      names.insert(format_text("r{}n{:0{}}{}", random() % 2, 5 + random() % 8, 1 + random() % 3,
+                               random() % 9 == 0 ? "x" : ""));
     }
     const Strings listed(names.begin(), names.end());
     EXPECT_THAT(expand_ranges(fold_names(listed)), testing::UnorderedElementsAreArray(listed));

@@ -2,15 +2,15 @@
 
 #include <random>
 
-#include "clusterctl/jobs/view.hpp"
-#include "clusterctl/logs/merger.hpp"
+#include "clusterctl/job/logs/merger.hpp"
+#include "clusterctl/job/state/view.hpp"
 
 namespace clusterctl {
 namespace {
 
 using testing::ElementsAre;
 
-Sighting sighting(int index, JobState state, bool alive, bool local = true) {
+HostRecord host_record(int index, JobState state, bool alive, bool local = true) {
   const JobRecord record{.job = {.id = "j", .hosts = {{"a", 0, 1}, {"b", 1, 1}}},
                          .index = index,
                          .status = {.state = state}};
@@ -19,43 +19,46 @@ Sighting sighting(int index, JobState state, bool alive, bool local = true) {
           {.job_id = "j", .record = record, .local = local, .alive = alive}};
 }
 
-JobState state_of(const std::vector<Sighting>& sightings) {
-  return view_jobs(sightings, {"a", "b"}).at(0).status.state;
+JobState state_of(const std::vector<HostRecord>& host_records) {
+  return view_jobs(host_records, {"a", "b"}, {"a", "b"}).at(0).status.state;
 }
 
 TEST(JobView, BelievesTheBestWitness) {
   using enum JobState;
-  EXPECT_EQ(state_of({sighting(1, running, true)}), running);
-  EXPECT_EQ(state_of({sighting(1, lost, false), sighting(supervisor_index, running, true)}),
+  EXPECT_EQ(state_of({host_record(1, running, true)}), running);
+  EXPECT_EQ(state_of({host_record(1, lost, false), host_record(supervisor_index, running, true)}),
             running);
-  EXPECT_EQ(state_of({sighting(1, lost, false), sighting(0, failed, false)}), failed);
-  EXPECT_EQ(state_of({sighting(supervisor_index, running, false), sighting(1, succeeded, false)}),
-            succeeded);
-  EXPECT_EQ(state_of({sighting(supervisor_index, running, false), sighting(1, running, false)}),
-            lost);
+  EXPECT_EQ(state_of({host_record(1, lost, false), host_record(0, failed, false)}), failed);
+  EXPECT_EQ(
+      state_of({host_record(supervisor_index, running, false), host_record(1, succeeded, false)}),
+      succeeded);
+  EXPECT_EQ(
+      state_of({host_record(supervisor_index, running, false), host_record(1, running, false)}),
+      lost);
   // A host that only shares the home cannot see the job's processes.
-  EXPECT_EQ(state_of({sighting(supervisor_index, running, false, false)}), running);
+  EXPECT_EQ(state_of({host_record(supervisor_index, running, false, false)}), running);
 }
 
 TEST(JobView, OnlyTheLastAttemptCounts) {
-  Sighting resumed = sighting(1, JobState::running, true);
+  HostRecord resumed = host_record(1, JobState::running, true);
   resumed.view.attempt = resumed.view.record->job.attempt = 1;
-  EXPECT_EQ(state_of({sighting(supervisor_index, JobState::failed, false), resumed}),
+  EXPECT_EQ(state_of({host_record(supervisor_index, JobState::failed, false), resumed}),
             JobState::running);
 }
 
 TEST(JobView, FindsHostsThatThisHostfileNamesDifferently) {
-  const auto jobs = view_jobs({sighting(1, JobState::running, true)}, {"other", "10.0.0.2"});
+  const auto jobs = view_jobs({host_record(1, JobState::running, true)}, {"other", "10.0.0.2"}, {});
   EXPECT_THAT(jobs.at(0).places, ElementsAre(std::nullopt, 1U));
 }
 
 Strings shown(const std::vector<MergedLine>& lines) {
   Strings texts;
-  for (const auto& line : lines) texts.push_back(compose("{}x{}", line.text, line.sources.size()));
+  for (const auto& line : lines)
+    texts.push_back(format_text("{}x{}", line.text, line.sources.size()));
   return texts;
 }
 
-TEST(LineMerger, FoldsTwinsThatAreCloseInTimeAndStopsAtTheHorizon) {
+TEST(LineMerger, FoldsDuplicatesThatAreCloseInTimeAndStopsAtTheHorizon) {
   LineMerger merger(2);
   for (const LogLine& line : {LogLine{1, "mine"}, {2, "same"}, {5, "far"}}) merger.add(0, line);
   for (const LogLine& line : {LogLine{3, "yours"}, {4, "same"}, {9'000'000, "far"}})

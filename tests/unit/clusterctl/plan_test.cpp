@@ -1,8 +1,8 @@
-#include "clusterctl/plan/plan.hpp"
+#include "clusterctl/job/plan/plan.hpp"
 
 #include <gmock/gmock.h>
 
-#include "clusterctl/findings/checks.hpp"
+#include "clusterctl/health/rules/checks.hpp"
 #include "common/text/error.hpp"
 
 namespace clusterctl {
@@ -21,24 +21,26 @@ Interface interface(const std::string& name, const std::string& ip, int64_t spee
 Reports fleet_of(int hosts, int gpus, int64_t memory_mib = 81559) {
   Reports reports;
   for (int n = 1; n <= hosts; ++n) {
-    const std::string name = compose("n{}", n);
+    const std::string name = format_text("n{}", n);
     HostFacts facts{
         .hostname = name,
         .user = "me",
         .kernel_id = name,
         .machine_id = name,
         .cpus = {0, 1, 2, 3, 4, 5, 6, 7},
+        .core_of_cpu = {0, 1, 2, 3, 4, 5, 6, 7},
+        .socket_of_cpu = {0, 0, 0, 0, 1, 1, 1, 1},
         .cores = 8,
-        .interfaces = {interface("eth0", compose("10.0.0.{}", n), 1000)},
+        .interfaces = {interface("eth0", format_text("10.0.0.{}", n), 1000)},
         .gpu = {.query = gpus > 0 ? GpuQuery::answered : GpuQuery::no_tool,
                 .driver_version = "570"},
         .environment = {
             .trainer = "/t", .mpirun = "/m", .mpi_daemon = "/d", .mpi_version = "5.0.8"}};
     facts.health.shared_memory.emplace();
-    facts.health.guarded = {std::vector<KernelLine>(), Strings(), Strings()};
+    facts.health.privileged = {std::vector<KernelLine>(), Strings(), Strings()};
     for (int i = 0; i < gpus; ++i) {
       facts.gpu.gpus.push_back(
-          {.index = i, .uuid = compose("GPU-{}", i), .name = "G", .memory_mib = memory_mib});
+          {.index = i, .uuid = format_text("GPU-{}", i), .name = "G", .memory_mib = memory_mib});
     }
     reports.push_back({.name = name, .facts = facts});
   }
@@ -76,7 +78,7 @@ TEST(Placement, FillsHostsInOrderAroundTakenGpus) {
   reports[1].slots = 3;
   const Plan plan = plan_for(reports, {.gpus = 6});
   EXPECT_THAT(spread(plan), ElementsAre(2, 3, 1));
-  EXPECT_EQ(plan.hosts[0].spec.variables.at("CUDA_VISIBLE_DEVICES"), "GPU-2,GPU-3");
+  EXPECT_EQ(plan.hosts[0].spec.variables.at("CUDA_VISIBLE_DEVICES"), "2,3");
   EXPECT_EQ(plan.mpi_hostfile, "localhost slots=2\nclusterctl-1 slots=3\nclusterctl-2 slots=1\n");
   EXPECT_EQ(plan_for(reports, {}).ranks, 9);
   EXPECT_THAT([&] { plan_for(reports, {.gpus = 12}); },
@@ -153,16 +155,54 @@ TEST(Placement, AResumedJobKeepsItsSharesAndASpareTakesADeadHostsRanks) {
   std::vector<std::pair<size_t, int>> shares;
   for (const Share& share : placement.shares) shares.emplace_back(share.host, share.ranks);
   EXPECT_THAT(shares, ElementsAre(std::pair(2, 3), std::pair(0, 1), std::pair(1, 1)));
-  EXPECT_THAT(placement.passed_over, ElementsAre("n4: refused"));
+  EXPECT_THAT(placement.skipped, ElementsAre("n4: refused"));
 }
 
-TEST(Binding, CoresAreDividedAndGpuRanksStayOnTheirNumaNode) {
+TEST(Placement, NamesGpusByUuidOnlyWhereCudaCountsThemOtherwise) {
+  Reports reports = fleet_of(1, 3);
+  reports[0].facts->gpu.gpus[0].mig = true;
+  EXPECT_EQ(plan_for(reports, {}).common_variables().at("CUDA_VISIBLE_DEVICES"), "GPU-1,GPU-2");
+}
+
+// Two sockets of `cores`, each core with two threads. GPU N sits on NUMA node `nodes[N]`.
+Reports server(int cores, int node_count, const std::vector<int>& nodes) {
+  Reports reports = fleet_of(1, static_cast<int>(nodes.size()));
+  HostFacts& facts = *reports[0].facts;
+  facts.cores = 2 * cores;
+  facts.cpus = facts.core_of_cpu = facts.socket_of_cpu = {};
+  for (int cpu = 0; cpu < 4 * cores; ++cpu) {
+    const int core = cpu % facts.cores;
+    facts.cpus.push_back(cpu);
+    facts.core_of_cpu.push_back(core);
+    facts.socket_of_cpu.push_back(core / cores);
+    for (Gpu& gpu : facts.gpu.gpus) {
+      if (core * node_count / facts.cores == nodes[gpu.index]) gpu.near_cpus.push_back(cpu);
+    }
+  }
+  return reports;
+}
+
+// The first rank's threads, and the hardware threads that it is bound to.
+std::pair<int, size_t> first_rank(const Reports& reports, const JobRequest& request = {}) {
+  const PlannedHost host = plan_for(reports, request).hosts.at(0);
+  return {host.threads, host.spec.ranks.at(0).cpus.size()};
+}
+
+TEST(Binding, ARankGetsItsGpusShareOfTheCoresFromTheSmallestPartThatHasThem) {
+  using Bound = std::pair<int, size_t>;
+  const Reports dgx_a100 = server(64, 8, {3, 3, 1, 1, 7, 7, 5, 5});
+  EXPECT_EQ(first_rank(dgx_a100), Bound(16, 128));
+  EXPECT_EQ(first_rank(dgx_a100, {.gpus = 1}), Bound(16, 128));
+  EXPECT_EQ(first_rank(server(32, 4, {0, 0, 1, 1, 2, 2, 3, 3})), Bound(8, 32));
+  EXPECT_EQ(first_rank(server(16, 2, {0, 0, 0, 0})), Bound(8, 0));
+  EXPECT_EQ(first_rank(server(16, 2, {0})), Bound(32, 0));
+  EXPECT_EQ(first_rank(dgx_a100, {.program = {"torchrun"}, .per_node = true}), Bound(16, 0));
+  EXPECT_EQ(first_rank(dgx_a100, {.procs = 2}), Bound(64, 0));
+}
+
+TEST(Binding, ContainersOnOneKernelShareItsCoresAndTheUsersCountWins) {
   Reports reports = fleet_of(2, 2);
-  reports[0].facts->gpu.gpus[1].near_cpus = {4, 5, 6, 7, 8};
-  const Plan plan = plan_for(reports, {});
-  EXPECT_EQ(plan.hosts[0].spec.variables.at("OMP_NUM_THREADS"), "4");
-  EXPECT_THAT(plan.hosts[0].spec.ranks[0].cpus, IsEmpty());
-  EXPECT_THAT(plan.hosts[0].spec.ranks[1].cpus, ElementsAre(4, 5, 6, 7));
+  EXPECT_EQ(plan_for(reports, {}).hosts[0].spec.variables.at("OMP_NUM_THREADS"), "4");
   reports[1].facts->kernel_id = reports[0].facts->kernel_id;
   EXPECT_EQ(plan_for(reports, {}).hosts[0].threads, 2);
   EXPECT_EQ(plan_for(reports, {.variables = {{"OMP_NUM_THREADS", "9"}}})
@@ -171,13 +211,66 @@ TEST(Binding, CoresAreDividedAndGpuRanksStayOnTheirNumaNode) {
             "9");
 }
 
+RdmaPort port(const std::string& device, const std::string& link_layer, int64_t gbps) {
+  return {.name = device + "/1", .link_layer = link_layer, .state = "ACTIVE", .gbps = gbps};
+}
+
+// The NCCL variables that differ from a plan without RDMA, on the first of two hosts.
+std::string nccl_settings(const std::vector<RdmaPort>& first, const std::vector<RdmaPort>& second,
+                          const Variables& given = {}, const Strings& libraries = {}) {
+  Reports reports = fleet_of(2, 1);
+  reports[0].facts->health.rdma_ports = first;
+  reports[1].facts->health.rdma_ports = second;
+  reports[0].facts->environment.network_libraries = libraries;
+  const HostSpec spec = plan_for(reports, {.variables = given}).hosts[0].spec;
+  Strings settings;
+  for (const auto& [name, value] : spec.variables) {
+    if (name.starts_with("NCCL_IB") || name.starts_with("NCCL_NET"))
+      settings.push_back(name + " " + value);
+  }
+  return join(settings, "; ") + (spec.expects_rdma ? ", watched" : "");
+}
+
+TEST(Nccl, GetsTheFastPortsThatAllHostsHaveOrNone) {
+  const std::vector mixed = {port("a", "InfiniBand", 400), port("b", "InfiniBand", 400),
+                             port("bond", "Ethernet", 200), port("bridge", "InfiniBand", 100)};
+  const std::vector roce = {port("a", "Ethernet", 400), port("bridge", "InfiniBand", 100)};
+  const std::vector ordinary = {port("irdma0", "Ethernet", 25)};
+  const std::vector efa = {port("efa_0", "EFA", 100), port("bridge", "InfiniBand", 400)};
+  EXPECT_EQ(nccl_settings({}, {}), "");
+  EXPECT_EQ(nccl_settings(mixed, mixed), "NCCL_IB_HCA =a:1,b:1, watched");
+  EXPECT_EQ(nccl_settings(roce, roce), "NCCL_IB_HCA =a:1, watched");
+  EXPECT_EQ(nccl_settings(ordinary, ordinary), "NCCL_IB_DISABLE 1");
+  EXPECT_EQ(nccl_settings(mixed, roce), "NCCL_IB_DISABLE 1");
+  EXPECT_EQ(nccl_settings(mixed, {}), "NCCL_IB_DISABLE 1");
+  EXPECT_EQ(nccl_settings(efa, efa), ", watched");
+  EXPECT_EQ(nccl_settings(efa, efa, {}, {"libnccl-net-ofi.so"}), "NCCL_NET_PLUGIN ofi, watched");
+  EXPECT_EQ(nccl_settings(ordinary, ordinary, {{"NCCL_IB_HCA", "irdma"}}), "NCCL_IB_HCA irdma");
+  EXPECT_EQ(nccl_settings(mixed, mixed, {{"NCCL_IB_DISABLE", "1"}}), "NCCL_IB_DISABLE 1");
+}
+
+TEST(Nccl, AnImageWithoutThePluginKeepsAJobOffEfaHosts) {
+  Reports reports = fleet_of(2, 1);
+  for (HostReport& report : reports) {
+    report.facts->health.rdma_ports = {port("efa_0", "EFA", 100)};
+    report.facts->environment.image = {"pytorch", "0123", "docker"};
+    report.facts->environment.network_libraries = {"libibverbs.so.1"};
+  }
+  check_each_host(reports);
+  Placement placement = place_ranks(reports, {});
+  check_placement(placement, {});
+  EXPECT_THAT(unhealthy_hosts(placement, false), ElementsAre("n1", "n2"));
+  EXPECT_THAT(placement.reports[0].findings.back().message,
+              HasSubstr("libfabric.so.1, libnccl-net.so in the image"));
+}
+
 TEST(Network, TheFastestSharedSubnetComesFirstAndOverlaysLast) {
   Reports reports = fleet_of(2, 0);
   for (const int n : {0, 1}) {
     auto& interfaces = reports[n].facts->interfaces;
     interfaces.push_back(interface("docker0", "172.17.0.1", 400000));
-    interfaces.push_back(interface("wg0", compose("10.2.0.{}", n), 400000));
-    interfaces.push_back(interface(compose("ib{}", n), compose("10.1.0.{}", n), 100000));
+    interfaces.push_back(interface("wg0", format_text("10.2.0.{}", n), 400000));
+    interfaces.push_back(interface(format_text("ib{}", n), format_text("10.1.0.{}", n), 100000));
   }
   Strings names;
   for (const auto& network : candidate_networks(reports, {})) names.push_back(network.name);

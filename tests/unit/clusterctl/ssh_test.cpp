@@ -2,8 +2,8 @@
 
 #include <random>
 
-#include "clusterctl/ssh/algorithms.hpp"
-#include "clusterctl/ssh/failure.hpp"
+#include "clusterctl/remote/ssh/algorithms.hpp"
+#include "clusterctl/remote/ssh/failure.hpp"
 #include "common/async/child.hpp"
 #include "common/digest/digest.hpp"
 #include "common/os/self.hpp"
@@ -58,7 +58,7 @@ void expect_agreement(const std::string& config, const SshTarget& target) {
 TEST(SshConfig, AgreesWithSshOnATypicalFile) {
   const Tree folder(Files{{"conf.d/a", "User included\nHost gpu1\n  Port 1001\n"},
                           {"conf.d/b", "HostKeyAlias Shared\n"}});
-  folder.write("config", compose(R"(
+  folder.write("config", format_text(R"(
 # comment
 Host gpu? !gpu3
   Include {}/conf.d/*
@@ -77,7 +77,7 @@ Host *
   StrictHostKeyChecking yes
   SendEnv LANG LC_*
 )",
-                                 folder.path()));
+                                     folder.path()));
   for (const char* name :
        {"gpu1", "gpu2", "gpu3", "GPU2", "gpu10", "quoted", "other", "10.0.0.1"}) {
     expect_agreement(folder.at("config"), {name, "", {}});

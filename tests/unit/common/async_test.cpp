@@ -44,6 +44,36 @@ TEST(TaskGroup, AFailureIsHeardWithoutWaitingForTheRest) {
   EXPECT_FALSE(group.idle());
 }
 
+Task<> fail_by_a_bug() {
+  co_await yield();
+  throw std::out_of_range("no such rank");
+}
+
+Task<> run_unjoined(Task<> task, TaskGroup::Failure kind) {
+  TaskGroup group(kind);
+  group.spawn(std::move(task));
+  while (!group.idle()) co_await yield();
+}
+
+// What the process's two handlers hear of a task that nobody joins.
+std::vector<std::string> heard_of(Task<> task, TaskGroup::Failure kind) {
+  std::vector<std::string> heard;
+  TaskGroup::log_failure = [&](const Error&) { heard.emplace_back("logged"); };
+  const FatalFailureHandler handler([&](const Error& error) { heard.emplace_back(error.what()); });
+  run_to_end(run_unjoined(std::move(task), kind));
+  TaskGroup::log_failure = nullptr;
+  return heard;
+}
+
+TEST(TaskGroup, AFailureThatNobodyJoinsIsLoggedOrEndsTheProcess) {
+  using enum TaskGroup::Failure;
+  EXPECT_EQ(heard_of(fail_soon(), expected), std::vector<std::string>());
+  EXPECT_EQ(heard_of(fail_soon(), logged), std::vector<std::string>{"logged"});
+  EXPECT_EQ(heard_of(fail_soon(), fatal).size(), 2);
+  EXPECT_EQ(heard_of(fail_by_a_bug(), expected),
+            (std::vector<std::string>{"logged", "internal error: no such rank"}));
+}
+
 TEST(Capture, GivesOutputErrorsAndStatus) {
   const auto run =
       run_to_end(capture({.arguments = {"/bin/sh", "-c", "echo a; echo b >&2; exit 3"}}, 60s));

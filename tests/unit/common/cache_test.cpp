@@ -13,6 +13,19 @@ namespace {
 
 namespace fs = std::filesystem;
 
+TEST(AtomicFile, OfTwoWritersEachIsWholeEvenUnderTheLongestName) {
+  const Tree tree({});
+  const std::string path = tree.at(std::string(255, 'n'));
+  AtomicFile first(path, AtomicFile::for_owner);
+  AtomicFile second(path, AtomicFile::for_owner);
+  first.append("the first");
+  second.append("second");
+  first.commit();
+  EXPECT_EQ(read_file(path), "the first");
+  second.commit();
+  EXPECT_EQ(read_file(path), "second");
+}
+
 TEST(Cache, LosesOnlyTheScratchThatIsOldAndHeldByNobody) {
   const Tree cache({{"clusterctl/weights/.scratch/old/body", "half"},
                     {"clusterctl/weights/.scratch/recent/body", "half"},

@@ -40,11 +40,12 @@ TEST(Manifest, RefusesEveryNameThatCouldLeadOutside) {
   EXPECT_NO_THROW(Manifest({folder("a"), file("a/..x"), link("a/l")}, ""));
 }
 
-std::unique_ptr<Dialogue> dialogue_on(Fd socket) {
-  return std::make_unique<ChannelDialogue>(std::make_unique<Channel>(std::move(socket)), 60s, 60s);
+std::unique_ptr<RpcStream> rpc_stream_on(Fd socket) {
+  return std::make_unique<MessageRpcStream>(std::make_unique<MessageStream>(std::move(socket)), 60s,
+                                            60s);
 }
 
-Task<> send(Dialogue& receiver, const Source& source) {
+Task<> send(RpcStream& receiver, const Source& source) {
   const std::vector<Frame> pages = source.manifest.pages();
   co_await send_manifest(receiver, pages);
   WantChunks wanted = co_await receiver.expect<WantChunks>();
@@ -54,8 +55,8 @@ Task<> send(Dialogue& receiver, const Source& source) {
 // Returns the bytes that travelled.
 Task<int64_t> copy(const Source& source, std::string to) {
   FdPair pair = make_socket_pair();
-  const auto near = dialogue_on(std::move(pair.ours));
-  const auto far = dialogue_on(std::move(pair.theirs));
+  const auto near = rpc_stream_on(std::move(pair.ours));
+  const auto far = rpc_stream_on(std::move(pair.theirs));
   TaskGroup sender;
   sender.spawn(send(*far, source));
   Manifest manifest = co_await receive_manifest(*near);

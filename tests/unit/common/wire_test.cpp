@@ -3,6 +3,9 @@
 #include <nlohmann/json.hpp>
 
 #include "common/model/code_requests.hpp"
+#include "common/model/facts_requests.hpp"
+#include "common/model/job_requests.hpp"
+#include "common/model/log_requests.hpp"
 #include "common/os/files.hpp"
 #include "common/wire/frame.hpp"
 
@@ -85,9 +88,9 @@ TEST(Codec, RefusesJsonThatWouldCostFarMoreThanItsSize) {
 
 TEST(Codec, WritesNoControlThatATerminalObeys) {
   const std::string text = "\xC2\x9B\x7F\xC2\xB0";
-  const std::string json = Codec<Refusal>::encode({text});
+  const std::string json = Codec<RpcError>::encode({text});
   EXPECT_EQ(json, R"({"message":"\u009b\u007f°","fix":""})");
-  EXPECT_EQ(Codec<Refusal>::decode(json).message, text);
+  EXPECT_EQ(Codec<RpcError>::decode(json).message, text);
 }
 
 TEST(Codec, OpensAJobRecordOfFormat1) {
@@ -95,6 +98,12 @@ TEST(Codec, OpensAJobRecordOfFormat1) {
   EXPECT_EQ(record.job.run(), "261225-051755-ec2c/attempt-1");
   EXPECT_EQ(record.job.ranks(), 3);
   EXPECT_EQ(record.status.state, JobState::failed);
+}
+
+TEST(Codec, OpensTheVotersOfFormat1) {
+  const auto record = expect_opens_whole<VoterRecord>("voters-1.json");
+  EXPECT_TRUE(record.is_valid());
+  EXPECT_EQ(record.voters.current, (VoterSet{{0, 1, 3}, 3}));
 }
 
 TEST(Codec, OpensASnapshotOfFormat1) {

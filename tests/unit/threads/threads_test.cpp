@@ -8,8 +8,8 @@
 #include "common/folders/image_folder.hpp"
 #include "common/folders/log_folder.hpp"
 #include "tests/support/tree.hpp"
-#include "trainer/checkpoint/pending_file.hpp"
 #include "trainer/checkpoint/saver.hpp"
+#include "trainer/checkpoint/whole_file.hpp"
 #include "trainer/collective/call_queue.hpp"
 #include "trainer/collective/lone_world.hpp"
 #include "trainer/collective/watchdog.hpp"
@@ -44,7 +44,7 @@ TEST(Threads, OfTheLoopWakeTheirCallerUnlessItHasGone) {
 
 TEST(Threads, ListEachClassOnce) {
   const Tree tree({});
-  for (int i = 0; i < 120; ++i) tree.write(compose("train/{}/{}.jpg", i % 40, i), "x");
+  for (int i = 0; i < 120; ++i) tree.write(format_text("train/{}/{}.jpg", i % 40, i), "x");
   const ImageFolder folder = list_image_folder(tree.path(), FileSizes::read);
   ASSERT_EQ(folder.train.classes.size(), 40);
   for (const ImageClass& one : folder.train.classes) EXPECT_EQ(one.files.size(), 3);
@@ -104,7 +104,7 @@ TEST(Threads, OfASaverWriteTheLastCheckpointWhateverTheyLeftOut) {
   constexpr int64_t last_step = 200;
   const Tree tree({});
   LoneWorld world;
-  Saver saver({.log_folder = tree.path(), .patience = 60s}, world);
+  Saver saver({.log_folder = tree.path(), .wait_limit = 60s}, world);
   for (int64_t step = 1; step <= last_step; ++step) {
     saver.start(step, /*needed=*/step % 20 == 0, [step] {
       return Snapshot{{.step = step}, {{"weight", at::full({4}, step, at::kFloat)}}};

@@ -1,15 +1,16 @@
 #include <gmock/gmock.h>
 
-#include "common/safetensors/seal.hpp"
-#include "trainer/checkpoint/pending_file.hpp"
+#include "common/safetensors/checksum.hpp"
 #include "trainer/checkpoint/position.hpp"
 #include "trainer/checkpoint/safetensors.hpp"
+#include "trainer/checkpoint/whole_file.hpp"
 #include "trainer/data/loader.hpp"
 #include "trainer/loop/batch_limit.hpp"
-#include "trainer/optim/loss_scale.hpp"
 
 namespace clusterctl::trainer {
 namespace {
+
+using namespace std::chrono_literals;
 
 using testing::HasSubstr;
 using testing::ThrowsMessage;
@@ -18,7 +19,7 @@ const std::string sample_path = "tests/samples/checkpoint-1.safetensors";
 
 TEST(Checkpoint, OfFormat1OpensWhole) {
   const std::string content = read_whole_file(sample_path);
-  ASSERT_TRUE(seal_holds(content));
+  ASSERT_TRUE(checksum_holds(content));
   const TensorTable table = parse_safetensors(content);
   const Position expected{120,   -3, 32,  64,     1000,    7.5,    1440,
                           32768, 17, 112, 0.8125, 0.96875, 0.84375};
@@ -28,20 +29,20 @@ TEST(Checkpoint, OfFormat1OpensWhole) {
   EXPECT_EQ(tensor_of(table.tensors.at("bn1.num_batches_tracked")).item<int>(), 120);
 }
 
-TEST(Checkpoint, AnyChangedOrMissingByteBreaksTheSealAndCrashesNoReader) {
+TEST(Checkpoint, AnyChangedOrMissingByteBreaksTheChecksumAndCrashesNoReader) {
   const std::string content = read_whole_file(sample_path);
   for (std::size_t at = 0; at < content.size(); ++at) {
     for (const unsigned bit : {1U, 8U, 128U}) {
       std::string changed = content;
       changed[at] = static_cast<char>(changed[at] ^ bit);
-      EXPECT_FALSE(seal_holds(changed)) << at;
+      EXPECT_FALSE(checksum_holds(changed)) << at;
       try {
         for (const auto& [name, entry] : parse_safetensors(changed).tensors) tensor_of(entry);
       } catch (const Error& error) {
         EXPECT_FALSE(error.fix().empty());
       }
     }
-    EXPECT_FALSE(seal_holds(content.substr(0, at))) << at;
+    EXPECT_FALSE(checksum_holds(content.substr(0, at))) << at;
     EXPECT_THROW(parse_safetensors(content.substr(0, at)), Error) << at;
   }
 }
@@ -52,13 +53,14 @@ TEST(Checkpoint, OfALaterFormatIsRefused) {
   EXPECT_THAT([&] { position_of(metadata); }, ThrowsMessage<Error>(HasSubstr("format 2")));
 }
 
-TEST(LossScale, HalvesAtAnOverflowAndDoublesAfter2000GoodSteps) {
-  LossScale scale{1024, 1999};
-  scale.adapt(/*overflowed=*/true);
-  for (int step = 0; step < 1999; ++step) scale.adapt(false);
-  EXPECT_EQ(scale.factor, 512);
-  scale.adapt(false);
-  EXPECT_EQ(std::pair(scale.factor, scale.good_steps), std::pair(1024.0, 0L));
+TEST(BatchLimit, KnowsEachWayThatAFullGpuIsWorded) {
+  for (const char* error :
+       {"CUDA out of memory. Tried to allocate 2.00 GiB", "CUDA error: out of memory",
+        "GET was unable to find an engine to execute this computation",
+        "CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling cublasCreate"}) {
+    EXPECT_TRUE(means_out_of_memory(error)) << error;
+  }
+  EXPECT_FALSE(means_out_of_memory("CUDA error: an illegal memory access was encountered"));
 }
 
 TEST(BatchLimit, FindsTheLargestInFewTrialsThatAreNeverFarTooLarge) {
@@ -74,6 +76,30 @@ TEST(BatchLimit, FindsTheLargestInFewTrialsThatAreNeverFarTooLarge) {
       EXPECT_LE(trials, 20);
     }
   }
+}
+
+TEST(Loader, KeepsMoreReadsInFlightWhileTheyWaitForStorage) {
+  const auto max_in_flight = [](int max_threads) {
+    std::mutex mutex;
+    int now = 0;
+    int most = 0;
+    const auto read = [&](std::int64_t, std::int64_t, std::span<std::uint8_t>) {
+      std::unique_lock lock(mutex);
+      most = std::max(most, ++now);
+      lock.unlock();
+      std::this_thread::sleep_for(10ms);
+      lock.lock();
+      --now;
+      return Sample{};
+    };
+    {
+      Loader loader({read}, {4, 1}, {2, 60s, max_threads});
+      for (int batch = 0; batch < 24; ++batch) loader.take();
+    }
+    return most;
+  };
+  EXPECT_EQ(max_in_flight(2), 2);
+  EXPECT_GT(max_in_flight(32), 8);
 }
 
 TEST(Loader, GivesUpOnAReadThatHangsAndPassesOnOneThatThrows) {

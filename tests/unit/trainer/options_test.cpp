@@ -22,7 +22,7 @@ std::string refusal_of(const Words& words) {
   try {
     parse(words);
   } catch (const Failure& failure) {
-    EXPECT_EQ(failure.blame(), Blame::usage);
+    EXPECT_EQ(failure.failure_class(), FailureClass::usage);
     return failure.what();
   }
   return "accepted";

@@ -2,11 +2,14 @@
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/ops/randn.h>
 #include <ATen/ops/tensor.h>
+#include <ATen/record_function.h>
 #include <gmock/gmock.h>
 
 #include <limits>
 
 #include "trainer/collective/gradient_buckets.hpp"
+#include "trainer/collective/lone_world.hpp"
+#include "trainer/loop/replica.hpp"
 #include "trainer/model/fused_norm.hpp"
 #include "trainer/optim/sgd.hpp"
 
@@ -22,6 +25,10 @@ at::Tensor tensor_of(const Floats& values) {
   return at::tensor(values);
 }
 
+at::Tensor scalar(double value) {
+  return tensor_of({static_cast<float>(value)}).squeeze();
+}
+
 Floats values_of(const at::Tensor& tensor) {
   return {tensor.data_ptr<float>(), tensor.data_ptr<float>() + tensor.numel()};
 }
@@ -30,7 +37,7 @@ Floats values_of(const at::Tensor& tensor) {
 Floats stepped(const Floats& weight, const Floats& gradient, const SgdSettings& settings,
                bool decays = true, double gradient_scale = 1) {
   const TrainedTensor tensor{tensor_of(weight), tensor_of(gradient), decays};
-  Sgd({tensor}, settings).step(0.5, gradient_scale);
+  Sgd({tensor}, settings).step(0.5, scalar(gradient_scale));
   return values_of(tensor.weight);
 }
 
@@ -61,25 +68,37 @@ TEST(Sgd, AnOverflowLeavesWeightsAndMomentumAlone) {
   const TrainedTensor overflowing{tensor_of({1}),
                                   tensor_of({std::numeric_limits<float>::infinity()}), false};
   Sgd sgd({sound, overflowing}, {.momentum = 0.5, .skip_overflows = true});
-  EXPECT_FALSE(sgd.step(0.5, 4));
+  EXPECT_EQ(sgd.step(0.5, scalar(4)).item<int>(), 1);
   EXPECT_THAT(values_of(sound.weight), near({1}));
 
   sound.gradient.fill_(4);
   overflowing.gradient.fill_(4);
-  EXPECT_TRUE(sgd.step(0.5, 4));
+  EXPECT_EQ(sgd.step(0.5, scalar(4)).item<int>(), 0);
   EXPECT_THAT(values_of(sound.weight), near({0.25F}));
   EXPECT_THAT(values_of(overflowing.weight), near({0.25F}));
+}
+
+TEST(LossScale, HalvesAtAnOverflowAndDoublesAfter2000GoodSteps) {
+  LossScale scale(1024, 1999, at::kCPU);
+  scale.adapt(/*overflowed=*/scalar(1));
+  for (int step = 0; step < 1999; ++step) scale.adapt(scalar(0));
+  EXPECT_EQ(scale.factor().item<int>(), 512);
+  scale.adapt(scalar(0));
+  EXPECT_EQ(std::pair(scale.factor().item<int>(), scale.good_steps().item<int>()),
+            std::pair(1024, 0));
 }
 
 // Two ranks with the same gradients.
 struct DoublingCollective final : Collective {
   std::vector<std::string> events;
+  bool is_silent = false;  // About sums.
 
   void start_sum(const at::Tensor& floats, SumOptions /*options*/) override {
-    events.push_back("sum " + std::to_string(floats[0].item<int>()));
+    if (!is_silent) events.push_back("sum " + std::to_string(floats[0].item<int>()));
     floats.mul_(2);
   }
   void start_broadcast(const at::Tensor& /*tensor*/) override {}
+  void join() override { events.emplace_back("join"); }
   void wait() override { events.emplace_back("wait"); }
 };
 
@@ -95,8 +114,8 @@ TEST(GradientBuckets, SumWhileTheBackwardPassStillRuns) {
     const at::Tensor hidden = first.mul(2);
     hidden.register_hook([&](const at::Tensor&) { collective.events.emplace_back("first layer"); });
     hidden.mul(last).backward();
-    buckets.wait();
-    EXPECT_THAT(collective.events, ElementsAre("sum 6", "first layer", "sum 10", "wait"));
+    buckets.join();
+    EXPECT_THAT(collective.events, ElementsAre("sum 6", "first layer", "sum 10", "join"));
     EXPECT_THAT(values_of(buckets.sums()[0]), near({20}));
     EXPECT_THAT(values_of(buckets.sums()[1]), near({12}));
   }
@@ -110,9 +129,51 @@ TEST(GradientBuckets, KeepTheirOrderWhateverAutogradDoes) {
 
   buckets.sum_next_pass({});
   first.mul(3).backward();
-  EXPECT_THROW(buckets.wait(), Failure);
+  EXPECT_THROW(buckets.join(), Failure);
   last.mul(5).backward();
   EXPECT_THAT(collective.events, ElementsAre("sum 5", "sum 3"));
+}
+
+TEST(GradientBuckets, ASumIn16BitsOverflowsNoSoonerThanOneRanksGradient) {
+  const at::Tensor weight = tensor_of({1}).requires_grad_();
+  DoublingCollective collective;
+  GradientBuckets buckets({weight}, /*max_bytes=*/0, collective, {Precision::fp16, 2});
+  buckets.sum_next_pass({});
+  weight.mul(60001).backward();
+  buckets.join();
+  EXPECT_THAT(values_of(buckets.sums()[0]), near({120000}));
+}
+
+// On a GPU, each of these would make the host wait for every kernel that is queued.
+TEST(Replica, QueuesAStepWithoutReadingAValueOrWaitingForAnExchange) {
+  const std::vector<std::string_view> arguments = {"--synthetic", "--model=squeezenet1_1", "--larc",
+                                                   "--loss-scale=dynamic",
+                                                   "--allreduce-precision=bf16"};
+  const Options options = parse_options(arguments);
+  LoneWorld world;
+  DoublingCollective collective;
+  Replica replica(options, network_for(options, 2, at::kCPU), world, collective);
+  const auto batches = make_synthetic_batches({2, 17}, 2, 0);
+  collective.events.clear();
+  collective.is_silent = true;
+
+  static std::vector<std::string> reads;
+  // LibTorch's CPU kernels read values inside themselves, where its GPU kernels do not.
+  static int depth = 0;
+  const auto watch = at::addThreadLocalCallback(at::RecordFunctionCallback(
+      [](const at::RecordFunction& call) -> std::unique_ptr<at::ObserverContext> {
+        if (depth++ == 0 && std::string_view(call.name()) == "aten::item")
+          reads.emplace_back(call.name());
+        return nullptr;
+      },
+      [](const at::RecordFunction&, at::ObserverContext*) { --depth; }));
+  const QueuedStep step = replica.queue_step(*batches, {.step = 1, .rate = 0.1});
+  EXPECT_THAT(reads, testing::IsEmpty());
+  scalar(1).item<float>();
+  at::removeCallback(watch);
+  EXPECT_THAT(reads, ElementsAre("aten::item"));
+  EXPECT_THAT(collective.events, ElementsAre("join"));
+  EXPECT_EQ(replica.await(step).loss_scale, LossScale::dynamic_start);
 }
 
 class FusedNormTest : public testing::TestWithParam<std::tuple<Activation, bool>> {};

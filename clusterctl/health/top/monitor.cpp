@@ -1,0 +1,66 @@
+#include "clusterctl/health/top/monitor.hpp"
+#include "common/model/job_requests.hpp"
+
+namespace clusterctl {
+namespace {
+
+constexpr int max_jobs_each = 32;
+// sshd holds failed logins against their source.
+constexpr Duration retry_period = 10s;
+
+}  // namespace
+
+Monitor::Monitor(Fleet& fleet) : fleet_(fleet), records_(fleet.size()) {
+  for (size_t i = 0; i < fleet.size(); ++i) hosts_.push_back({fleet.host(i).label});
+}
+
+Task<> Monitor::sample_once() {
+  TaskGroup hosts;
+  for (size_t i = 0; i < hosts_.size(); ++i) hosts.spawn(sample(i));
+  co_await hosts.join();
+}
+
+Task<> Monitor::keep_sampling(Duration period) {
+  TaskGroup hosts;
+  for (size_t i = 0; i < hosts_.size(); ++i) hosts.spawn(follow(i, period));
+  co_await hosts.join();
+}
+
+FleetLoad Monitor::snapshot() {
+  has_news_ = false;
+  std::vector<HostRecord> host_records;
+  const Strings names = fleet_.labels();
+  for (size_t i = 0; i < hosts_.size(); ++i) {
+    for (const RecordView& view : records_[i]) host_records.push_back({i, names[i], view});
+  }
+  FleetLoad load{hosts_, view_jobs(host_records, names, names)};
+  std::erase_if(load.jobs, [](const JobView& job) { return has_ended(job.status.state); });
+  return load;
+}
+
+Task<> Monitor::sample(size_t host) {
+  const SampleLoad question{fleet_.options().answer_timeout().count()};
+  const ListJobs newest{.most = max_jobs_each};
+  try {
+    Load load = co_await fleet_.ask(host, question, fleet_.options().answer_timeout() + 2s);
+    JobList jobs = co_await fleet_.ask(host, newest);
+    std::erase_if(jobs.records, [](const RecordView& view) { return !view.alive; });
+    hosts_[host] = {hosts_[host].name, std::move(load)};
+    records_[host] = std::move(jobs.records);
+  } catch (const InputError&) {
+    throw;
+  } catch (const Error& error) {
+    hosts_[host] = {hosts_[host].name, std::nullopt, error.what()};
+    records_[host].clear();
+  }
+  has_news_ = true;
+}
+
+Task<> Monitor::follow(size_t host, Duration period) {
+  while (true) {
+    co_await sample(host);
+    co_await sleep_for(hosts_[host].load ? period : std::max(period, retry_period));
+  }
+}
+
+}  // namespace clusterctl

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <map>
+
+#include "common/model/code_requests.hpp"
+#include "common/text/strings.hpp"
+
+namespace clusterctl {
+
+// A --workdir as it was at one moment, so every host gets the same even if the user edits on.
+struct Code {
+  Snapshot snapshot;
+  std::string sha256;                        // Of the snapshot.
+  std::map<std::string, std::string> blobs;  // By hash, the snapshot's own included.
+
+  // Stores the snapshot as a blob, and names it.
+  void finish();
+  const SnapshotFile* find(const std::string& name) const;
+  int64_t bytes() const;
+};
+
+// Of those `names` below `folder`. `left_out` are full paths. Throws InputError.
+Code take_snapshot(const std::string& folder, Strings names, Strings left_out);
+
+}  // namespace clusterctl

@@ -1,0 +1,54 @@
+// The options that train, launch and resume share.
+#pragma once
+
+#include "clusterctl/cli/subcommand.hpp"
+#include "clusterctl/job/submit/submit_options.hpp"
+#include "common/model/job.hpp"
+
+namespace clusterctl {
+
+class SubmitCommand : public FleetSubcommand {
+public:
+  void validate() override;
+
+  // For resume, only what it changes.
+  JobRequest request;
+
+protected:
+  Options submit_options(const std::string& default_gpus);
+
+  SubmitOptions submit;
+  std::optional<int> max_restarts;
+  std::optional<int64_t> host_timeout_ms;
+
+private:
+  std::optional<std::string> gpus_;
+  std::optional<std::string> procs_;
+  std::optional<double> host_timeout_s_;
+  bool waits_for_gpus_ = false;
+  double gpu_wait_s_ = 86400;
+};
+
+class NewJobCommand : public SubmitCommand {
+public:
+  void validate() override;
+
+protected:
+  // What a job keeps when it is resumed.
+  Options new_job_options();
+  Task<int> run_on(Fleet& fleet) override;
+
+  std::string upload_to;
+
+private:
+  Strings assignments_;
+  Strings gpu_lists_;
+  Strings mounts_;
+  std::string mpi_options_;
+  std::optional<double> hang_timeout_s_;
+};
+
+// An S3 prefix, or a full path on this machine. Throws InputError.
+std::string checked_place(const char* flag, std::string place);
+
+}  // namespace clusterctl

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "clusterctl/ops/copy/host_copy.hpp"
+#include "clusterctl/ops/copy/relay_tree.hpp"
+#include "clusterctl/remote/fleet/fleet.hpp"
+#include "common/transfer/source.hpp"
+
+namespace clusterctl {
+
+// One source, on its way to the hosts of a fleet. Each may come for it in its own time, and serves
+// those after it for as long as its session is kept.
+class Broadcast {
+public:
+  Broadcast(const Fleet& fleet, Source source, bool may_relay);
+
+  const Source& source() const { return source_; }
+  // Takes the destination and its terms from `request`. Throws Error.
+  Task<> deliver(size_t host, Session& session, PreparePush request, HostCopy& copy);
+
+private:
+  Task<> await_writer(size_t host, Session& session, size_t writer, HostCopy& copy);
+  Task<> fill(size_t host, Session& session, HostCopy& copy);
+  Task<PushEnded> follow(Session& session, std::optional<Offer> relay, HostCopy& copy);
+
+  const Fleet& fleet_;
+  Source source_;
+  std::vector<Frame> pages_;
+  std::string id_;
+  std::string secret_;
+  RelayTree tree_;
+  std::map<size_t, std::optional<bool>> written_;  // By the hosts that have come: whether they did.
+  std::set<size_t> followers_;
+  Event settled_;
+  Semaphore takeovers_{1};
+  Semaphore direct_copies_;
+};
+
+}  // namespace clusterctl

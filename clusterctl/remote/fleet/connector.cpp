@@ -1,0 +1,171 @@
+#include "clusterctl/remote/fleet/connector.hpp"
+
+#include "clusterctl/remote/ssh/system_ssh.hpp"
+#include "clusterctl/remote/trace/trace.hpp"
+#include "common/async/child.hpp"
+#include "common/os/files.hpp"
+#include "common/os/self.hpp"
+
+namespace clusterctl {
+namespace {
+
+constexpr Duration upload_limit = 120s;
+constexpr Duration typing_limit = 120s;
+// `ssh` has the same limit as we, and this long to say what it was waiting for.
+constexpr Duration time_to_explain = 700ms;
+
+bool is_this_machine(const Host& host, const SshSettings& settings) {
+  return host.name == "localhost" && settings.hostname == "localhost" && !host.port &&
+         settings.port == 22 && settings.user == own_user_name() && settings.jumps.empty();
+}
+
+Unreachable agent_failure(const Error& error_tail) {
+  const std::string words = error_tail.what();
+  if (contains(words, "no room")) {
+    return {SshFault::agent, words, "free some space in one of them, on a mount without noexec"};
+  }
+  return {SshFault::agent, "the agent did not start" + (words.empty() ? "" : ": " + words)};
+}
+
+Unreachable silent_shell() {
+  return {SshFault::agent, "the login succeeded, but its shell ran nothing in time"};
+}
+
+// Spread out, so that hosts which were turned away together do not all come back together.
+Duration jittered(Duration pause) {
+  return pause / 2 + pause * static_cast<unsigned char>(random_bytes(1).front()) / 256;
+}
+
+}  // namespace
+
+Connector::Connector(const FleetOptions& options)
+    : options_(options),
+      delivery_(parent_folder(own_program_path()), options.checks_agent),
+      config_(options.ssh_config, options.identity_files, home_folder()),
+      new_keys_(options.tell),
+      client_(config_, options.connect_timeout(), options.transport == Transport::automatic) {
+  client_.known_hosts().on_new_key = std::bind_front(&Connector::note_new_key, this);
+}
+
+void Connector::note_new_key(const SshSettings& settings, bool is_recorded) {
+  if (settings.user_known_hosts.empty()) return;
+  new_keys_.add(name_on_file(settings), settings.user_known_hosts.front(), is_recorded);
+}
+
+Task<Connection> Connector::connect(const Host& host) {
+  const Deadline deadline = after(options_.connect_timeout());
+  // An sshd with too many logins under way drops new ones at random (MaxStartups).
+  for (Duration pause = 100ms;; pause = std::min<Duration>(2 * pause, 1s)) {
+    try {
+      Greeted greeted = co_await reach(host, duration_cast<Duration>(deadline - Clock::now()));
+      if (!greeted.greeting.wanted_architecture.empty()) trace(host.label, "uploading the agent");
+      co_return co_await finish(std::move(greeted));
+    } catch (const AgentSilent& error) {
+      throw agent_failure(error);
+    } catch (const Unreachable& error) {
+      trace(host.label, error.what());
+      if (error.fault() != SshFault::dropped || after(3 * pause) >= deadline) throw;
+    }
+    co_await sleep_for(jittered(pause));
+  }
+}
+
+Task<Connector::Greeted> Connector::reach(const Host& host, Duration limit) {
+  const SshTarget target{host.name, host.user.empty() ? options_.user : host.user, host.port,
+                         host.identity, host.host_key_alias};
+  const SshSettings settings = config_.settings_for(target);
+  const bool automatic = options_.transport == Transport::automatic;
+  Unreachable on_timeout = silent_shell();
+  std::optional<Unreachable> libssh2_failure;
+  try {
+    if (automatic && is_this_machine(host, settings))
+      co_return co_await within(limit, reach_locally());
+    if (options_.transport != Transport::ssh) {
+      co_return co_await within(limit, reach_by_libssh2(settings, on_timeout));
+    }
+  } catch (const Timeout&) {
+    throw Unreachable(on_timeout.fault(), on_timeout.what(), on_timeout.fix());
+  } catch (const NeedsSystemSsh& error) {
+    if (!automatic) throw;
+    trace(host.label, format_text("using the system's ssh: {}", error.what()));
+    libssh2_failure = error;
+  }
+  try {
+    co_return co_await reach_by_system_ssh(target, settings, limit);
+  } catch (const Unreachable& error) {
+    // We know which keys were tried, and `ssh` does not say.
+    if (libssh2_failure && libssh2_failure->fault() == SshFault::login) {
+      if (error.fault() == SshFault::login || error.fault() == SshFault::protocol) {
+        throw Unreachable(*libssh2_failure);
+      }
+    }
+    throw;
+  }
+}
+
+Task<Connector::Greeted> Connector::reach_locally() {
+  const Command agent{.arguments = {delivery_.local_agent(), "serve"}};
+  Greeted greeted{.stream = std::make_unique<ChildStream>(agent), .transport = Transport::local};
+  greeted.greeting = co_await AgentDelivery::await_greeting(*greeted.stream);
+  co_return greeted;
+}
+
+Task<Connector::Greeted> Connector::reach_by_libssh2(SshSettings settings,
+                                                     Unreachable& on_timeout) {
+  Greeted greeted{.transport = Transport::libssh2};
+  greeted.stream = co_await client_.execute(settings, delivery_.remote_command(), on_timeout);
+  on_timeout = silent_shell();
+  greeted.greeting = co_await AgentDelivery::await_greeting(*greeted.stream);
+  co_return greeted;
+}
+
+// First without prompts, all hosts at once. A host that wants a password or a code then gets the
+// terminal to itself.
+Task<Connector::Greeted> Connector::reach_by_system_ssh(SshTarget target, SshSettings settings,
+                                                        Duration limit) {
+  SystemSshOptions ssh{options_.ssh_config, options_.identity_files, limit};
+  Semaphore::Permit terminal;
+  while (true) {
+    const Command command = system_ssh_command(target, settings, ssh, delivery_.remote_command());
+    Greeted greeted{.stream = std::make_unique<ChildStream>(command), .transport = Transport::ssh};
+    const Duration wait_limit =
+        ssh.prompt ? typing_limit
+                   : std::chrono::ceil<std::chrono::seconds>(limit) + time_to_explain;
+    try {
+      greeted.greeting =
+          co_await within(wait_limit, AgentDelivery::await_greeting(*greeted.stream));
+      const std::string said = greeted.stream->error_output();
+      const bool is_recorded = contains(said, "Permanently added");
+      if (is_recorded || contains(said, "Failed to add the host"))
+        note_new_key(settings, is_recorded);
+      co_return greeted;
+    } catch (const Timeout&) {
+      throw Unreachable(SshFault::timeout, "ssh timed out before a shell ran there");
+    } catch (const AgentSilent&) {
+      const std::string output = greeted.stream->error_output();
+      if (ssh.prompt || !wants_a_person(output, settings) || !can_prompt()) {
+        if (const auto failure = explain_ssh_output(output, settings)) throw Unreachable(*failure);
+        throw;
+      }
+    }
+    terminal = co_await terminal_.acquire();
+    ssh.prompt = true;
+  }
+}
+
+Task<Connection> Connector::finish(Greeted greeted) {
+  if (const std::string wanted = greeted.greeting.wanted_architecture; !wanted.empty()) {
+    const auto permit = co_await uploads_.acquire();
+    try {
+      greeted.greeting = co_await within(upload_limit, delivery_.upload(*greeted.stream, wanted));
+    } catch (const Timeout&) {
+      throw Unreachable(SshFault::agent, "uploading the agent timed out",
+                        "look for a hung home folder there, or a path that loses large packets");
+    }
+  }
+  auto agent =
+      std::make_unique<MessageStream>(std::move(greeted.stream), greeted.greeting.already_read);
+  co_return Connection{std::move(agent), greeted.transport};
+}
+
+}  // namespace clusterctl

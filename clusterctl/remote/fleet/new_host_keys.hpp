@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "common/async/group.hpp"
+#include "common/text/strings.hpp"
+
+namespace clusterctl {
+
+// Tells of host keys that were trusted at first sight, in one line for hosts that are met together.
+class NewHostKeys {
+public:
+  explicit NewHostKeys(std::function<void(const std::string&)> tell) : tell_(std::move(tell)) {}
+  NewHostKeys(const NewHostKeys&) = delete;
+  NewHostKeys& operator=(const NewHostKeys&) = delete;
+  ~NewHostKeys() { flush(); }
+
+  void add(const std::string& host, const std::string& file, bool is_recorded);
+
+private:
+  Task<> flush_soon();
+  void flush() noexcept;
+
+  std::function<void(const std::string&)> tell_;
+  std::map<std::pair<std::string, bool>, Strings> hosts_;
+  TaskGroup timer_;
+};
+
+}  // namespace clusterctl

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <array>
+#include <functional>
+
+#include "common/async/loop.hpp"
+#include "common/text/strings.hpp"
+
+namespace clusterctl {
+
+enum class Transport { automatic, libssh2, ssh, local };
+constexpr auto enum_names(Transport) {
+  return std::to_array<std::string_view>({"auto", "libssh2", "ssh", "local"});
+}
+
+// Whether to act as root, and with what password.
+struct Sudo {
+  bool is_wanted = false;
+  std::optional<std::string> password;
+};
+
+struct FleetOptions {
+  Transport transport = Transport::automatic;
+  std::string ssh_config;
+  Strings identity_files;
+  std::string user;
+  std::optional<Duration> timeout;
+  bool checks_agent = false;  // Before each run, since it may be given sudo's password.
+  std::function<void(const std::string&)> tell;
+
+  Duration connect_timeout() const { return timeout.value_or(10s); }
+  // Without persistence mode, nvidia-smi takes seconds for each GPU.
+  Duration answer_timeout() const { return timeout.value_or(30s); }
+};
+
+}  // namespace clusterctl

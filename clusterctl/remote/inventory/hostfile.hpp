@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "clusterctl/remote/inventory/host.hpp"
+
+namespace clusterctl {
+
+// The hosts in order of first appearance. Throws InputError naming `file_name` and the line.
+std::vector<Host> parse_hostfile(std::string_view text, const std::string& file_name);
+
+// One "[user@]name" with its ranges already expanded. Throws InputError.
+Host parse_host(std::string_view word);
+
+// "name:port", or "[address]:port" for IPv6.
+std::string label_with_port(const Host& host);
+
+// A line that gives this host again.
+std::string hostfile_line(const Host& host);
+
+}  // namespace clusterctl

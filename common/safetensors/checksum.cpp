@@ -1,0 +1,35 @@
+#include "common/safetensors/checksum.hpp"
+
+#include <zlib.h>
+
+#include <cstdio>
+
+namespace clusterctl {
+
+void Checksum::add(std::string_view bytes) {
+  // To zlib, a null pointer asks for the starting value.
+  if (bytes.empty()) return;
+  value_ = ::crc32_z(value_, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+}
+
+std::string Checksum::digits() const {
+  char text[blank_checksum.size() + 1];
+  std::snprintf(text, sizeof text, "%08x", static_cast<unsigned>(value_));
+  return text;
+}
+
+bool has_checksum(std::string_view content) {
+  return content.size() >= checksum_offset + blank_checksum.size() &&
+         content.substr(sizeof(std::uint64_t)).starts_with(checksum_prefix);
+}
+
+bool checksum_holds(std::string_view content) {
+  if (!has_checksum(content)) return false;
+  Checksum checksum;
+  checksum.add(content.substr(0, checksum_offset));
+  checksum.add(blank_checksum);
+  checksum.add(content.substr(checksum_offset + blank_checksum.size()));
+  return checksum.digits() == content.substr(checksum_offset, blank_checksum.size());
+}
+
+}  // namespace clusterctl

@@ -1,0 +1,4 @@
+epochs: 1
+hydra:
+  run:
+    dir: ${oc.env:EXPERIMENT_ROOT}/latest
