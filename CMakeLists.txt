@@ -11,6 +11,7 @@ option(CLUSTERCTL_HELPERS "Build the small programs that pytest and the benchmar
 option(CLUSTERCTL_WERROR "Treat compiler warnings as errors" OFF)
 set(CLUSTERCTL_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them")
 set(CLUSTERCTL_BUNDLE "" CACHE PATH "Install clusterctl with the libraries that it loads from here")
+set(CLUSTERCTL_TOOLS "" CACHE PATH "Install it with the uv and micromamba of this environment")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -1,4 +1,5 @@
-add_folders_below(agent common_generations common_sagemaker common_folders common_stacks openssl rt)
+add_folders_below(agent common_bundles common_generations common_sagemaker common_folders
+  common_stacks openssl rt)
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS job/python/sitecustomize.py)
 file(READ job/python/sitecustomize.py hook)

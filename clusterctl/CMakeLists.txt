@@ -11,7 +11,7 @@ target_include_directories(libssh2 SYSTEM INTERFACE ${LIBSSH2_INCLUDE_DIR})
 target_link_libraries(libssh2 INTERFACE ${LIBSSH2_LIBRARY})
 
 add_folders_below(clusterctl common_generations common_sagemaker common_safetensors common_folders
-  common_stacks)
+  common_stacks common_bundles)
 target_link_libraries(clusterctl_all PRIVATE
   libssh2 spdlog::spdlog ftxui::component yaml-cpp::yaml-cpp CLI11::CLI11)
 target_link_libraries(clusterctl_cli PRIVATE CLI11::CLI11)
@@ -20,7 +20,7 @@ target_link_libraries(clusterctl_health_top PRIVATE ftxui::component)
 target_link_libraries(clusterctl_ops_playbook PRIVATE pantor::inja)
 target_link_libraries(clusterctl_remote_ssh PRIVATE libssh2)
 target_link_libraries(clusterctl_remote_trace PRIVATE spdlog::spdlog)
-foreach(folder cli sweep_bench)
+foreach(folder cli ops_runtime sweep_bench)
   target_compile_definitions(clusterctl_${folder} PRIVATE CLUSTERCTL_VERSION="${PROJECT_VERSION}")
 endforeach()
 

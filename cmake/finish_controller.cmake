@@ -1,5 +1,5 @@
 # Runs once clusterctl is installed. Gives it the libraries that it loads from `environment`, if that
-# names one, and has it write its man page and completions.
+# names one, and the installers of `tools`. Then has it write its man page and completions.
 set(root $ENV{DESTDIR}${CMAKE_INSTALL_PREFIX})
 set(program ${root}/bin/clusterctl)
 
@@ -17,6 +17,13 @@ if(environment)
     endif()
   endforeach()
   file(RPATH_SET FILE ${program} NEW_RPATH "$ORIGIN/../lib/clusterctl")
+endif()
+
+if(tools)
+  file(COPY ${tools}/bin/uv ${tools}/bin/micromamba DESTINATION ${root}/lib/clusterctl
+    FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+  file(COPY_FILE ${tools}/lib/libzstd.so.1 ${root}/lib/clusterctl/libzstd.so.1)
+  file(RPATH_SET FILE ${root}/lib/clusterctl/uv NEW_RPATH "$ORIGIN")
 endif()
 
 function(save_output path)

@@ -49,7 +49,8 @@ add_folder(common/transfer PUBLIC common_async common_digest)
 target_include_directories(common_transfer SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 
 add_folder(common/generations PUBLIC common_transfer common_tools)
+add_folder(common/bundles PUBLIC common_transfer)
 
 if(TARGET common_safetensors)
-  add_unit_tests(common common_generations common_tools common_sagemaker common_folders common_safetensors)
+  add_unit_tests(common common_bundles common_generations common_tools common_sagemaker common_folders common_safetensors)
 endif()

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "agent/container/command_line.hpp"
+#include "agent/store/bundle_store.hpp"
 #include "agent/store/layout.hpp"
 #include "common/os/self.hpp"
 
@@ -129,6 +130,11 @@ Container::Container(Engine engine, const ContainerRequest& container_request,
     }
   }
   for (const Mount& mount : container_request.mounts) spec.mounts.push_back(on_this_host(mount));
+  for (const auto& id : container_request.bundles) {
+    const std::string folder = bundle_folder(id);
+    if (folder.empty()) continue;
+    for (const auto& path : {folder, folder + ".json"}) spec.mounts.push_back({path, path, true});
+  }
   // Docker would make these as root, and we could not remove them.
   for (const Mount& mount : spec.mounts) {
     if (!mount.target.starts_with(home_folder() + "/")) continue;

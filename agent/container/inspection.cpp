@@ -18,7 +18,8 @@ Task<EnvironmentFacts> look_inside(Engine engine, GatherFacts request) {
   const GatherFacts inside{.environment = request.environment,
                            .timeout_ms = request.timeout_ms,
                            .program = request.program,
-                           .library_path = request.library_path};
+                           .library_path = request.library_path,
+                           .python_bundle = request.python_bundle};
   Container container(std::move(engine), container_request, "check",
                       {std::string(inspection_role), Codec<GatherFacts>::encode(inside)});
   const std::string output = co_await container.run(Duration(request.timeout_ms) + container_start);

@@ -44,4 +44,25 @@ Task<Environment> activate(std::string name, Duration limit) {
   }
 }
 
+Task<Environment> activate_bundle(std::string folder, Environment base, Duration limit) {
+  Variables& variables = base.variables;
+  if (is_conda_environment(folder)) {
+    // These would mix the host's own packages in.
+    for (const char* name : {"PYTHONHOME", "PYTHONPATH"}) variables.erase(name);
+    variables["PYTHONNOUSERSITE"] = "1";
+    variables = co_await activate_conda(folder, variables, limit);
+    base.location = "the environment of --requirements";
+    co_return base;
+  }
+  variables["PATH"] = folder + "/bin:" + variables["PATH"];
+  for (const auto& name : list_folder(folder + "/lib")) {
+    if (!name.starts_with("python3")) continue;
+    const std::string packages = format_text("{}/lib/{}/site-packages", folder, name);
+    std::string& search_path = variables["PYTHONPATH"];
+    search_path = packages + (search_path.empty() ? "" : ":" + search_path);
+    variables["CLUSTERCTL_SITE_PACKAGES"] = packages;  // Our hook runs its .pth files.
+  }
+  co_return base;
+}
+
 }  // namespace clusterctl

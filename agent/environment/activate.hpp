@@ -14,4 +14,7 @@ struct Environment {
 // Throws Error with the cause and the fix.
 Task<Environment> activate(std::string name, Duration limit);
 
+// Adds what --requirements has built: a whole environment, or packages for the Python of `base`.
+Task<Environment> activate_bundle(std::string folder, Environment base, Duration limit);
+
 }  // namespace clusterctl

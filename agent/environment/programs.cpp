@@ -1,10 +1,13 @@
 #include "agent/environment/programs.hpp"
 
+#include <gnu/libc-version.h>
+
 #include "agent/environment/activate.hpp"
 #include "agent/environment/network_setup.hpp"
-#include "agent/environment/runtime.hpp"
 #include "agent/environment/shell.hpp"
 #include "agent/environment/user_program.hpp"
+#include "agent/store/bundle_store.hpp"
+#include "agent/store/runtime_store.hpp"
 #include "common/async/child.hpp"
 #include "common/model/job_names.hpp"
 #include "common/os/files.hpp"
@@ -126,20 +129,28 @@ Task<EnvironmentFacts> inspect_environment(GatherFacts request) {
   const Duration limit(request.timeout_ms);
   const Deadline deadline = after(limit);
   const auto time_left = [deadline] { return duration_cast<Duration>(deadline - Clock::now()); };
-  EnvironmentFacts facts;
+  EnvironmentFacts facts{.glibc_version = ::gnu_get_libc_version()};
   try {
     Environment environment = co_await activate(request.environment, limit);
+    if (!request.python_bundle.empty()) {
+      const std::string folder = bundle_folder(request.python_bundle);
+      facts.lacks_bundle = folder.empty();
+      if (!folder.empty()) environment = co_await activate_bundle(folder, environment, limit);
+    }
     facts.location = environment.location;
     environment.variables.try_emplace("PATH");
     std::string mpi_folder;
     if (request.program) {
       facts.program =
           co_await within(time_left(), find_user_program(*request.program, environment, limit));
+      if (facts.lacks_bundle) {
+        facts.program->path = facts.program->interactive_path = facts.program->mpi_library = "";
+      }
     } else {
       co_await within(time_left(), find_trainer(request, environment.variables, facts));
       mpi_folder = co_await trace_trainer(environment.variables, time_left(), facts);
     }
-    if (!request.program || request.program->with_mpi) {
+    if (!request.program || (request.program->with_mpi && !facts.lacks_bundle)) {
       co_await within(time_left(), find_mpi(mpi_folder, environment.variables, limit, facts));
     }
     if (request.library_path) environment.variables["LD_LIBRARY_PATH"] = *request.library_path;

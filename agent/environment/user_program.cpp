@@ -6,6 +6,7 @@
 #include "common/digest/digest.hpp"
 #include "common/os/files.hpp"
 #include "common/os/self.hpp"
+#include "common/wire/codec_definition.hpp"
 
 namespace clusterctl {
 namespace {
@@ -13,6 +14,25 @@ namespace {
 constexpr const char* ask_mpi4py =
     "import mpi4py; mpi4py.rc.initialize = False; from mpi4py import MPI;"
     "name, version = MPI.get_vendor(); print(name, '%d.%d.%d' % version)";
+
+constexpr const char* list_packages = R"(
+import importlib.metadata, json, sys
+named = [(one.metadata, one) for one in importlib.metadata.distributions()]
+print(json.dumps({"version": "%d.%d" % sys.version_info[:2], "packages": [
+    {"name": about["Name"], "version": about["Version"], "requirements": one.requires or []}
+    for about, one in named if about and about.get("Name") and about.get("Version")]}))
+)";
+
+Task<InstalledPython> describe_python(std::string program, Variables variables, Duration limit) {
+  const Command ask{.arguments = {program, "-c", list_packages}, .variables = variables};
+  const Captured run = co_await capture(ask, limit);
+  if (!run.status.ok()) {
+    throw Error(
+        format_text("{} cannot list its packages: {}", program, last_line(run.error_output)),
+        "--requirements adds packages only to Python 3.8 or later");
+  }
+  co_return Codec<InstalledPython>::decode(split(trim(run.output), '\n').back());
+}
 
 std::string from_folder(const std::string& path, const std::string& folder) {
   return from_home(expand_home(path, home_folder()), folder);
@@ -64,6 +84,9 @@ Task<ProgramFacts> find_user_program(WantedProgram wanted, Environment environme
   }
   if (wanted.with_mpi && !facts.path.empty()) {
     facts.mpi_library = co_await mpi_library_of(facts.path, environment.variables, limit);
+  }
+  if (wanted.lists_packages && !facts.path.empty()) {
+    facts.python = co_await describe_python(facts.path, environment.variables, limit);
   }
   co_return facts;
 }

@@ -57,6 +57,34 @@ int64_t images_in(const ImageSplit& split) {
   return count;
 }
 
+// A file's first bytes decide, so a sample of those with other endings is read.
+void check_formats(const std::string& root, const ImageSplit& split, Strings& notes) {
+  constexpr size_t max_sampled = 200;
+  Strings others;
+  for (const ImageClass& one : split.classes) {
+    for (const ImageFile& file : one.files) {
+      const std::string ending = lower(file.name.substr(file.name.rfind('.')));
+      if (ending.starts_with(".j") || ending == ".png") continue;
+      others.push_back(format_text("{}/{}/{}", split.folder, one.name, file.name));
+    }
+  }
+  const size_t stride = others.size() / max_sampled + 1;
+  Strings unreadable;
+  for (size_t i = 0; i < others.size(); i += stride) {
+    const std::string start = read_file(root + "/" + others[i], 4).value_or("");
+    if (!start.starts_with("\xFF\xD8") && start != "\x89PNG") unreadable.push_back(others[i]);
+  }
+  if (unreadable.empty()) return;
+  const auto count = static_cast<int64_t>(std::min(others.size(), unreadable.size() * stride));
+  const std::string text = format_text(
+      "{}{} of the {} in {} are neither JPEG nor PNG, such as {}", stride > 1 ? "about " : "",
+      count, counted(images_in(split), "image"), split.folder, unreadable.front());
+  // The share of bad images at which the trainer gives up.
+  if (10 * count > images_in(split))
+    throw Error(text, "convert them: the trainer reads only those two");
+  notes.push_back(text + "; they will be skipped");
+}
+
 Scan scan_folder(const std::string& root) {
   const ImageFolder folder = list_image_folder(root, FileSizes::read);
   Scan scan{.root = root,
@@ -67,6 +95,7 @@ Scan scan_folder(const std::string& root) {
   scan.sample_stride =
       std::bit_ceil((scan.summary.images + scan.summary.validation_images - 1) / files_sampled + 1);
   for (const ImageSplit* split : {&folder.train, &folder.validation}) {
+    check_formats(root, *split, scan.summary.notes);
     for (const ImageClass& one : split->classes) {
       if (one.files.empty()) continue;
       DataEntry& whole = scan.classes.emplace_back(split->folder + "/" + one.name);
@@ -103,9 +132,11 @@ Task<DataPlace> locate_data(const LocateData& request) {
   return on_a_thread<DataPlace>([root = data_folder_for(request.folder)] {
     DataPlace place;
     // Either split may be a link to another disk.
-    for (const char* part : {"/.", "/train", "/val", "/validation"}) {
+    Strings parts = {".", "train"};
+    parts.insert(parts.end(), validation_folders.begin(), validation_folders.end());
+    for (const auto& part : parts) {
       struct stat info{};
-      if (::stat((root + part).c_str(), &info) == 0) {
+      if (::stat((root + "/" + part).c_str(), &info) == 0) {
         place.identity += format_text("{} {} {};", part, name_of_device(info.st_dev), info.st_ino);
       } else if (place.identity.empty()) {
         throw_errno("cannot read " + root,

@@ -1,6 +1,7 @@
 #include "agent/facts/gather.hpp"
 
 #include <sys/stat.h>
+#include <sys/utsname.h>
 
 #include "agent/container/inspection.hpp"
 #include "agent/environment/logind.hpp"
@@ -41,6 +42,9 @@ Task<HostFacts> gather_facts(GatherFacts request) {
   HostFacts facts;
   facts.hostname = own_hostname();
   facts.user = own_user_name();
+  utsname system{};
+  ::uname(&system);
+  facts.architecture = system.machine;
   facts.kernel_id = boot_id();
   if (facts.kernel_id.empty()) facts.kernel_id = facts.hostname;
   facts.machine_id = format_text("{}/{}", facts.kernel_id, network_namespace());

@@ -66,6 +66,8 @@ struct ProgressStats {
   std::vector<RankTiming> timings;
   int64_t dropped_log_bytes = 0;
   bool nccl_uses_sockets = false;
+  bool runs_pytorch = false;
+  bool has_met_peers = false;  // In a process group of more than one.
 };
 
 // From mpirun's hook to the runner that started mpirun.

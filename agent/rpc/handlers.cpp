@@ -2,7 +2,6 @@
 
 #include "agent/container/images.hpp"
 #include "agent/environment/logind.hpp"
-#include "agent/environment/runtime.hpp"
 #include "agent/facts/data_set.hpp"
 #include "agent/facts/gather.hpp"
 #include "agent/facts/host_end.hpp"
@@ -13,6 +12,7 @@
 #include "agent/job/shim/requests.hpp"
 #include "agent/link/bandwidth_test.hpp"
 #include "agent/link/probe.hpp"
+#include "agent/store/bundle_store.hpp"
 #include "agent/store/channel_download.hpp"
 #include "agent/store/channel_store.hpp"
 #include "agent/store/code_store.hpp"
@@ -22,6 +22,7 @@
 #include "agent/store/log_reader.hpp"
 #include "agent/store/output_store.hpp"
 #include "agent/store/removal.hpp"
+#include "agent/store/runtime_store.hpp"
 #include "agent/store/usage_files.hpp"
 #include "common/async/child.hpp"
 #include "common/async/message_stream.hpp"
@@ -170,6 +171,8 @@ constexpr std::array handlers = {
     on<LocateRuntime, [](const auto& request) { return locate_runtime(request.id); }>,
     on<MarkRuntimeComplete,
        [](const auto& request) { return mark_runtime_complete(request.folder); }>,
+    on<FindBundle, find_bundle>,
+    on<AssembleBundle, assemble_bundle>,
     on<LocateArchives, [](const auto& request) { return locate_archives(request.job_id); }>,
     on<LocateImage, [](const auto& request) { return locate_image(request.image); }>,
     on<ResolveImage, [](const auto& request) { return resolve_image(request.pull); }>,

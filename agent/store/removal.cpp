@@ -4,10 +4,12 @@
 #include <filesystem>
 
 #include "agent/link/local_socket.hpp"
+#include "agent/store/bundle_store.hpp"
 #include "agent/store/channel_store.hpp"
 #include "agent/store/code_store.hpp"
 #include "agent/store/layout.hpp"
 #include "agent/store/listing.hpp"
+#include "agent/store/runtime_store.hpp"
 #include "common/os/files.hpp"
 #include "common/os/walk.hpp"
 #include "common/text/error.hpp"
@@ -40,6 +42,8 @@ int64_t remove_tree(const std::string& folder) {
 Freed remove_jobs(const RemoveJobs& request) {
   std::set<std::string> snapshots_in_use;
   std::set<std::string> channels_in_use;
+  std::set<std::string> bundles_in_use;
+  bool may_use_runtimes = false;
   // A spare has no record, and a damaged one does not say what its job needs.
   std::set<std::string> unexplained = jobs_with_names();
   for (const RecordView& view : list_jobs({}).records) {
@@ -51,6 +55,10 @@ Freed remove_jobs(const RemoveJobs& request) {
     const JobRequest& kept = view.record->job.request;
     if (!kept.snapshot.empty()) snapshots_in_use.insert(kept.snapshot);
     for (const DataChannel& channel : kept.channels) channels_in_use.insert(channel.version);
+    bundles_in_use.insert({kept.python_bundle, kept.model_bundle});
+    // A record does not say which. Its writer may be another host of a shared home.
+    may_use_runtimes |= kept.runs_trainer() &&
+                        (view.alive || (!view.local && !has_ended(view.record->status.state)));
   }
   Freed freed;
   for (const auto& store : job_stores()) {
@@ -68,7 +76,9 @@ Freed remove_jobs(const RemoveJobs& request) {
                                [&](auto& store) { return is_folder(store + "/" + id); });
   };
   if (request.keeps_code_and_data || std::ranges::any_of(unexplained, is_ours)) return freed;
-  freed.bytes += remove_blobs_except(snapshots_in_use) + remove_channels_except(channels_in_use);
+  freed.bytes += remove_blobs_except(snapshots_in_use) + remove_channels_except(channels_in_use) +
+                 remove_bundles_except(bundles_in_use);
+  if (!may_use_runtimes) freed.bytes += remove_runtimes_except(request.runtimes);
   return freed;
 }
 

@@ -68,7 +68,7 @@ std::vector<GpuTotals> read_gpu_totals(const std::string& job_id) {
   std::vector<GpuTotals> all;
   for (const auto& [attempt, folder] : own_runner_folders(job_id)) {
     auto totals = decode_or_skip<GpuTotals>(read_file(folder + totals_name).value_or(""));
-    if (totals) all.push_back(std::move(*totals));
+    if (totals && totals->format == GpuTotals().format) all.push_back(std::move(*totals));
   }
   return all;
 }
@@ -83,6 +83,8 @@ HostUsage read_usage(const ReadUsage& request) {
     add_losses(metrics_path(folder), attempt, metrics_bytes / max_losses, usage.losses);
     auto history = decode_or_skip<UsageHistory>(read_file(folder + history_name).value_or(""));
     if (!history) continue;
+    if (history->format != UsageHistory().format)
+      throw Error("a later clusterctl stored its samples", "upgrade this one");
     const size_t stride = 1 + history->samples.size() * folders.size() / max_samples;
     std::erase_if(history->samples,
                   [&, i = size_t{0}](const auto&) mutable { return i++ % stride != 0; });

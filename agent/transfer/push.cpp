@@ -49,8 +49,8 @@ Task<PushEnded> Push::receive(std::optional<Offer> source, RpcStream& controller
     if (source) peer = co_await reach_peer(*source, request_.secret);
     is_compared_ = false;
     co_await receiver_.receive(peer ? *peer : controller, report);
-  } catch (const CopyFault& restart_record) {
-    co_return PushEnded{restart_record.what()};
+  } catch (const CopyFault& fault) {
+    co_return PushEnded{fault.what()};
   } catch (const Error&) {
     server_.reset();  // Those who read from us would wait for ever.
     throw;

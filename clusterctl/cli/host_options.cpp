@@ -1,6 +1,7 @@
 #include "clusterctl/cli/host_options.hpp"
 
 #include "clusterctl/cli/values.hpp"
+#include "clusterctl/remote/sources/load.hpp"
 #include "clusterctl/ui/terminal.hpp"
 #include "common/model/enum_name.hpp"
 #include "common/os/files.hpp"
@@ -10,11 +11,15 @@ namespace clusterctl {
 
 Options HostOptions::options(HostUse use) {
   if (use == HostUse::none) return {};
-  Options all = {{"-f,--hostfile", &selection.hostfile, "FILE", "the hostfile (default: ./hosts)"}};
+  Options all = {{"-f,--hostfile", &selection.hostfile, "FILE",
+                  use == HostUse::selects_hosts
+                      ? "a hostfile, an Ansible inventory or ec2:TAG=VALUE (default: ./hosts)"
+                      : "the hostfile (default: ./hosts)"}};
   if (use == HostUse::selects_hosts) {
-    all = all + Options{{"-w,--hosts", &selection.only, "LIST",
-                         "only these hosts, in the hostfile or not"},
-                        {"-x,--exclude", &selection.excluded, "LIST", "not these hosts"}};
+    all =
+        all + Options{{"-w,--hosts", &selection.only, "LIST",
+                       "only these hosts or @groups, in the hostfile or not"},
+                      {"-x,--exclude", &selection.excluded, "LIST", "not these hosts or @groups"}};
   }
   all =
       all +
@@ -28,6 +33,12 @@ Options HostOptions::options(HostUse use) {
           {"-v,--verbose", &verbose, "", "show each step of reaching each host"}};
   for (Option& option : all) option.group = hosts_group;
   return all;
+}
+
+Task<std::vector<Host>> HostOptions::select() {
+  Inventory inventory = co_await load_inventory(selection);
+  groups = inventory.groups;
+  co_return select_hosts(std::move(inventory), selection);
 }
 
 void HostOptions::validate() {

@@ -16,8 +16,11 @@ public:
   Options options(HostUse use);
   // Throws InputError.
   void validate();
+  // Reads the hostfile, and notes its `groups`. Throws InputError.
+  Task<std::vector<Host>> select();
 
   HostSelection selection;
+  std::set<std::string> groups;
   FleetOptions fleet;
   bool verbose = false;
 

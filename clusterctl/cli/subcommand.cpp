@@ -3,7 +3,8 @@
 namespace clusterctl {
 
 Task<int> FleetSubcommand::run() {
-  Fleet fleet(select_hosts(hosts.selection), hosts.fleet);
+  std::vector<Host> selected = co_await hosts.select();
+  Fleet fleet(std::move(selected), hosts.fleet);
   co_return co_await run_on(fleet);
 }
 

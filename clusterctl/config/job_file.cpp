@@ -44,7 +44,7 @@ void anchor_output(YamlNode& node, const std::string& folder) {
 std::vector<YamlNode> read_job_file(const std::string& path, const Strings& flags) {
   const Strings path_keys = {"hostfile", "ssh-config",   "identity",   "env",
                              "env-file", "workdir",      "signatures", "data",
-                             "weights",  "check-script", "channel"};
+                             "weights",  "check-script", "channel",    "requirements"};
   YamlNode root = parse_yaml(read_typed_file(path), path);
   if (root.kind != Kind::map && root.kind != Kind::nothing) {
     root.refuse("this is not a list of flags", "write one on each line, like gpus: 16");

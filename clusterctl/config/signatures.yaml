@@ -184,7 +184,14 @@
   fix: see whether the size that it asks for is sensible, and how much memory the host has
 - name: python.module
   match: "ModuleNotFoundError: No module named"
-  fix: install it there, or name the environment that has it with --env
+  fix: add it to the file of --requirements, or name the environment that has it with --env
+- name: launcher.separate_worlds
+  match: a launcher has formed a separate world in each of
+  fault: program
+  fix: >-
+    launch the script itself, as in -- python train.py; or add --per-node, and give the launcher
+    $NNODES, $NODE_RANK, $MASTER_ADDR and $MASTER_PORT; if separate worlds are meant, add
+    --independent-ranks
 - name: torch.barrier
   match:
     - failed to pass monitoredBarrier

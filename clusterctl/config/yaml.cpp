@@ -10,7 +10,6 @@ namespace clusterctl {
 namespace {
 
 // Aliases can make a small file stand for a huge tree, or an endless one.
-constexpr int deepest = 8;
 constexpr int max_nodes = 100'000;
 
 const Strings ons = {"true", "yes", "on"};
@@ -18,11 +17,12 @@ const Strings offs = {"false", "no", "off"};
 
 class Converter {
 public:
-  Converter(std::string file, std::string_view text) : file_(std::move(file)), text_(text) {}
+  Converter(std::string file, std::string_view text, int deepest)
+      : file_(std::move(file)), text_(text), deepest_(deepest) {}
 
   YamlNode convert(const YAML::Node& node, const YAML::Mark& mark, int depth) {
     YamlNode result{.place = format_text("{}:{}", file_, std::max(0, mark.line) + 1)};
-    if (depth > deepest || ++nodes_ > max_nodes) {
+    if (depth > deepest_ || ++nodes_ > max_nodes) {
       result.refuse("this is nested too deeply, or repeated too often", "write it out plainly");
     }
     if (node.IsScalar()) {
@@ -71,6 +71,7 @@ private:
 
   std::string file_;
   std::string_view text_;
+  int deepest_;
   int nodes_ = 0;
 };
 
@@ -161,7 +162,7 @@ bool YamlNode::as_switch() const {
   refuse(key + " is a switch", "give true or false");
 }
 
-YamlNode parse_yaml(std::string_view text, const std::string& file) {
+YamlNode parse_yaml(std::string_view text, const std::string& file, int deepest) {
   refuse_no_break_spaces(text, file);
   try {
     ProgressCheck::run(text);
@@ -173,7 +174,7 @@ YamlNode parse_yaml(std::string_view text, const std::string& file) {
           format_text("{}:{}: a second document begins", file, documents[1].Mark().line + 1),
           "remove the --- before it");
     }
-    return Converter(file, text).convert(documents[0], documents[0].Mark(), 0);
+    return Converter(file, text, deepest).convert(documents[0], documents[0].Mark(), 0);
   } catch (const YAML::Exception& error) {
     throw InputError(
         format_text("{}:{}: {}", file, error.mark.line + 1, error.msg),

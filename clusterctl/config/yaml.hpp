@@ -30,6 +30,6 @@ struct YamlNode {
 };
 
 // Throws InputError with the file and line.
-YamlNode parse_yaml(std::string_view text, const std::string& file);
+YamlNode parse_yaml(std::string_view text, const std::string& file, int deepest = 8);
 
 }  // namespace clusterctl

@@ -35,6 +35,12 @@ bool is_image_name(const char* name) {
                              ends_so);
 }
 
+// Synology's thumbnails, what macOS adds to an archive, and the bins of file servers.
+bool is_hidden(std::string_view name) {
+  return name.starts_with('.') || name == "@eaDir" || name == "__MACOSX" || name == "#recycle" ||
+         name == "$RECYCLE.BIN";
+}
+
 bool is_folder(const std::string& path) {
   struct stat info{};
   return ::stat(path.c_str(), &info) == 0 && S_ISDIR(info.st_mode);
@@ -60,7 +66,7 @@ Entries read_entries(const std::string& path, FileSizes sizes) {
     const dirent* entry = ::readdir(folder.get());
     if (entry == nullptr && errno != 0) throw failure();
     if (entry == nullptr) return entries;
-    if (entry->d_name[0] == '.') continue;
+    if (is_hidden(entry->d_name)) continue;
     struct stat info{};
     const bool kind_is_known = entry->d_type == DT_REG || entry->d_type == DT_DIR;
     if ((!kind_is_known || sizes == FileSizes::read) &&
@@ -180,11 +186,15 @@ ImageFolder list_image_folder(const std::string& root, FileSizes sizes) {
                     " of images, and training needs two classes or more",
                 expected_layout);
   }
-  for (const std::string name : {"val", "validation"}) {
+  for (const std::string name : validation_folders) {
     if (!set.validation.folder.empty() || !is_folder(root + "/" + name)) continue;
     set.validation = read_split(root, name, sizes, left_out);
     align_with(set.train, set.validation, left_out);
   }
+  Names unused = read_entries(root, FileSizes::skip).folders;
+  std::erase(unused, "train");
+  std::erase(unused, set.validation.folder);
+  note(set.notes, "folders other than train and val", std::move(unused));
   note(set.notes, "classes without images", std::move(left_out.empty_classes));
   note(set.notes, "classes that train lacks", std::move(left_out.unknown_classes));
   note(set.notes, "images outside any class's folder", std::move(left_out.classless_images));

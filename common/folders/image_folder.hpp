@@ -1,11 +1,15 @@
-// Listing a data set: DIR/train/CLASS/IMAGE, and the same under DIR/val or DIR/validation.
+// Listing a data set: DIR/train/CLASS/IMAGE, and the same under a folder for validation.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
 
 namespace clusterctl {
+
+// The first that exists is used.
+inline constexpr std::array validation_folders = {"val", "validation", "valid"};
 
 struct ImageFile {
   std::string name;        // Below its class's folder.
@@ -18,7 +22,7 @@ struct ImageClass {
 };
 
 struct ImageSplit {
-  std::string folder;  // "train", "val" or "validation"; empty when the set has no such split.
+  std::string folder;  // Its own name; empty when the set has no such split.
   std::vector<ImageClass> classes;
 };
 
@@ -31,7 +35,7 @@ struct ImageFolder {
 // Sizes take a system call for each file.
 enum class FileSizes { skip, read };
 
-// Images are known by their names' endings; names that start with a dot are skipped. Throws
+// Images are known by their names' endings; hidden files and thumbnails are skipped. Throws
 // Error when there is too little to train on, or a folder cannot be read.
 ImageFolder list_image_folder(const std::string& root, FileSizes sizes);
 

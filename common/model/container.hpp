@@ -22,6 +22,7 @@ struct ContainerRequest {
   std::string image;
   std::vector<Mount> mounts;
   bool with_gpus = false;
+  Strings bundles;  // Their ids.
 };
 
 }  // namespace clusterctl

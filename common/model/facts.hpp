@@ -74,6 +74,18 @@ struct WantedProgram {
   std::string script;  // A file that it is given to run, if that can be told.
   std::string folder;  // Relative names are relative to here, or from the home where it is missing.
   bool with_mpi = false;
+  bool lists_packages = false;  // Of the program, which is a Python.
+};
+
+struct InstalledPackage {
+  std::string name;
+  std::string version;
+  std::vector<std::string> requirements;
+};
+
+struct InstalledPython {
+  std::string version;  // Such as "3.12".
+  std::vector<InstalledPackage> packages;
 };
 
 struct ProgramFacts {
@@ -84,6 +96,7 @@ struct ProgramFacts {
   bool script_is_missing = false;
   std::string script_hash;  // Of that file, or of the program if it is a script itself.
   std::string mpi_library;  // Such as "MPICH" or "Open MPI 4.1.6"; empty when none is known.
+  std::optional<InstalledPython> python;
 };
 
 // What systemd-logind does once the user has logged out.
@@ -102,8 +115,10 @@ struct ImageFacts {
 struct EnvironmentFacts {
   std::string error;  // Why it did not activate; nothing below is then known.
   std::string fix;
-  std::string location;  // The folder or script that was activated.
-  std::string trainer;   // Each program is a full path, or empty when it is missing.
+  std::string glibc_version;  // The image's, if the job has one.
+  bool lacks_bundle = false;  // Which the controller can send. Its programs are then unknown.
+  std::string location;       // The folder or script that was activated.
+  std::string trainer;        // Each program is a full path, or empty when it is missing.
   bool trainer_outside_environment = false;
   bool trainer_is_outdated = false;      // It is of a runtime that the controller does not have.
   std::optional<bool> trainer_has_cuda;  // Unknown when the trainer is a wrapper script.
@@ -122,6 +137,7 @@ struct EnvironmentFacts {
 struct HostFacts {
   std::string hostname;
   std::string user;
+  std::string architecture;
   std::string kernel_id;         // Hosts with equal ids are containers that share their CPUs.
   std::string machine_id;        // Hosts with equal ids are two logins to one network stack.
   std::string ssh_address;       // The local address that our connection came in on.

@@ -26,6 +26,7 @@ struct GatherFacts {
   std::vector<CheckScript> scripts;
   std::optional<ContainerRequest> container;  // To look for the program in.
   std::optional<std::string> library_path;    // The job's own LD_LIBRARY_PATH.
+  std::string python_bundle;                  // To activate on top of the environment.
 };
 
 }  // namespace clusterctl

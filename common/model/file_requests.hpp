@@ -70,7 +70,8 @@ struct RemoveJobs {
   static constexpr std::string_view kind = "remove_jobs";
   using Reply = Freed;
   std::vector<std::string> job_ids;
-  bool keeps_code_and_data = false;  // Otherwise, whatever no job needs any more goes too.
+  bool keeps_code_and_data = false;   // Otherwise, whatever no job needs any more goes too.
+  std::vector<std::string> runtimes;  // The ids of the controller's own, which stay.
 };
 
 // None on a host that has no record of the job.

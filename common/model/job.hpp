@@ -73,6 +73,11 @@ struct JobRequest {
   std::vector<std::string> unsynced;      // Patterns.
   std::optional<int> min_size;            // The MIN of --gpus or --procs MIN:MAX.
   int64_t host_timeout_ms = default_host_timeout_ms;
+  std::string requirements;   // The file that --requirements named,
+  std::string python_bundle;  // and the id of what was built from it.
+  std::vector<std::string> hub_models;
+  std::string model_bundle;
+  bool has_independent_ranks = false;  // They are not meant to form one process group.
 
   // How long a silent host is waited for when no other can take its place.
   int64_t outage_limit_ms() const { return 4 * host_timeout_ms; }
@@ -176,6 +181,7 @@ struct JobStatus {
   std::string gave_up;  // Why a job that may restart did not.
   std::optional<SlowRank> slow_rank;
   int64_t dropped_log_bytes = 0;
+  bool ranks_never_met = false;  // They ran PyTorch, and formed no process group together.
   std::vector<std::string> hosts_on_sockets;  // Where NCCL fell back from the fast network to TCP.
   std::optional<OutputStatus> output;
   bool files_are_shared = false;  // All hosts have the same folders, so nothing is copied.

@@ -25,6 +25,8 @@ inline ContainerRequest container_request_of(const JobRequest& request) {
   for (const auto& path : request.sync_folders)
     container.mounts.push_back({path, path, false, true});
   container.mounts.insert(container.mounts.end(), request.mounts.begin(), request.mounts.end());
+  container.bundles = {request.python_bundle, request.model_bundle};
+  std::erase(container.bundles, "");
   return container;
 }
 

@@ -96,7 +96,7 @@ struct PreparePush {
 
 struct PushEnded {
   static constexpr std::string_view kind = "push_ended";
-  std::string restart_record;  // Why it should be tried again, from another source.
+  std::string failure;  // Why it should be tried again, from another source.
 };
 
 // Without a source, the agent sends `WantChunks`. Any number of `Received` precede the reply.

@@ -42,6 +42,15 @@ bool contains(const Strings& items, std::string_view item) {
   return std::ranges::find(items, item) != items.end();
 }
 
+std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
+  std::string result;
+  for (size_t at = text.find(from); at != std::string_view::npos; at = text.find(from)) {
+    result.append(text.substr(0, at)).append(to);
+    text.remove_prefix(at + from.size());
+  }
+  return result.append(text);
+}
+
 Strings split(std::string_view text, char separator) {
   Strings pieces;
   while (true) {

@@ -26,6 +26,7 @@ std::string lower(std::string_view text);
 std::string upper(std::string_view text);
 bool contains(std::string_view text, std::string_view part);
 bool contains(const Strings& items, std::string_view item);
+std::string replaced(std::string_view text, std::string_view from, std::string_view to);
 
 // Keeps empty pieces, so the result is never empty.
 Strings split(std::string_view text, char separator);

@@ -72,7 +72,11 @@ inline constexpr auto stored_keys<JobRequest> = std::tuple(
     Key{"hosts_send_output", &JobRequest::hosts_send_output},
     Key{"sagemaker", &JobRequest::sagemaker}, Key{"hyperparameters", &JobRequest::hyperparameters},
     Key{"sync_folders", &JobRequest::sync_folders}, Key{"unsynced", &JobRequest::unsynced},
-    Key{"min_size", &JobRequest::min_size}, Key{"host_timeout_ms", &JobRequest::host_timeout_ms});
+    Key{"min_size", &JobRequest::min_size}, Key{"host_timeout_ms", &JobRequest::host_timeout_ms},
+    Key{"requirements", &JobRequest::requirements}, Key{"hub_models", &JobRequest::hub_models},
+    Key{"python_bundle", &JobRequest::python_bundle},
+    Key{"model_bundle", &JobRequest::model_bundle},
+    Key{"has_independent_ranks", &JobRequest::has_independent_ranks});
 
 template <>
 inline constexpr auto stored_keys<RestartRecord> =
@@ -109,6 +113,7 @@ inline constexpr auto stored_keys<JobStatus> = std::tuple(
     Key{"ended_us", &JobStatus::ended_us}, Key{"gave_up", &JobStatus::gave_up},
     Key{"slow_rank", &JobStatus::slow_rank},
     Key{"dropped_log_bytes", &JobStatus::dropped_log_bytes},
+    Key{"ranks_never_met", &JobStatus::ranks_never_met},
     Key{"hosts_on_sockets", &JobStatus::hosts_on_sockets}, Key{"delivery", &JobStatus::output},
     Key{"files_are_shared", &JobStatus::files_are_shared},
     Key{"files_problem", &JobStatus::files_problem},

@@ -108,6 +108,8 @@ def test_a_missing_trainer_warns_in_check_and_in_a_plan_but_stops_train(make_fle
     assert (
         "node02: clusterctl-trainer is not installed" in fleet.run("train", *ONE_STEP, expect=1).err
     )
+    # Where no host has it, nobody uses it.
+    assert fleet.check("-w", "node02", "--strict")["node02"]["status"] == "ok"
 
 
 def test_another_prefix_that_only_interactive_shells_have_on_path(make_fleet):

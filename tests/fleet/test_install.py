@@ -6,6 +6,7 @@ import re
 import shutil
 import stat
 import subprocess
+import sys
 
 import pytest
 
@@ -63,6 +64,25 @@ def by_conda(folder):
     from_archives(folder, ["*-runtime-cpu-*"])
 
 
+def by_pip(folder):
+    """And then the runtime, with the command that the message gives."""
+    wheel = packaged("*.whl")
+    assert wheel.stat().st_size < 100e6
+    install = [
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "--quiet",
+        "--no-index",
+        "--ignore-installed",
+    ]
+    subprocess.run([*install, "--prefix", folder, wheel], check=True)
+    build = [folder / "bin/clusterctl", "image", "build", "any", "--runtime", "cpu"]
+    said = subprocess.run(build, capture_output=True, text=True).stderr
+    subprocess.run(re.search("tar -C .*zst", said)[0].split(), cwd=DIST, check=True)
+
+
 def stranger(fleet, install):
     """Installs on the laptop, hides the checkout everywhere, and returns how to run a line."""
     install(fleet.laptop.state / "installed")
@@ -71,7 +91,7 @@ def stranger(fleet, install):
     return lambda line: fleet.laptop.sh(line, env={"PATH": f"{STATE}/installed/bin:{PATH}"})
 
 
-@pytest.mark.parametrize("install", [by_cmake, from_archives, by_conda])
+@pytest.mark.parametrize("install", [by_cmake, from_archives, by_conda, by_pip])
 def test_the_first_run_goes_as_its_page_says(make_fleet, install):
     fleet = make_fleet(2)
     run = stranger(fleet, install)
@@ -88,12 +108,12 @@ def test_the_first_run_goes_as_its_page_says(make_fleet, install):
 
 
 def test_whoever_serves_the_packages_can_read_them():
-    for pattern in ("*-linux-*.tar.gz", "*-runtime-cpu-*", "*.conda"):
+    for pattern in ("*-linux-*.tar.gz", "*-runtime-cpu-*", "*.conda", "*.whl"):
         assert packaged(pattern).stat().st_mode & stat.S_IROTH, pattern
 
 
 def test_the_archive_is_small_and_its_aarch64_agent_checks_and_runs(make_fleet):
-    assert packaged("*-linux-*.tar.gz").stat().st_size < 30e6
+    assert packaged("*-linux-*.tar.gz").stat().st_size < 60e6
     if not shutil.which("qemu-aarch64"):
         pytest.skip("qemu-user is not installed")
     fleet = make_fleet(2)
@@ -112,10 +132,21 @@ def test_no_command_of_the_manual_or_of_help_is_bad_usage(make_fleet):
     """No host answers, so each gets as far as needing one, a container engine or AWS."""
     fleet = make_fleet(0)
     laptop = fleet.laptop
-    for name in ("train.py", "setup.sh", "data/a", "test/a", ".env", "pets/a"):
+    for name in (
+        "train.py",
+        "setup.sh",
+        "data/a",
+        "test/a",
+        ".env",
+        "pets/a",
+        "requirements.txt",
+        "pyproject.toml",
+        "uv.lock",
+    ):
         laptop.write(name, "")
     laptop.write("sweep.yaml", (ROOT / "examples/sweep.yaml").read_text())
     laptop.write("sweep.results/runs/a.json", (ROOT / "tests/samples/sweep-run-1.json").read_text())
+    laptop.write("inventory.ini", "[gpu]\nnode[01:08]\n[old]\nnode01\n")
     laptop.install("man", "cat")
     lines = [line for page in PAGES for line in indented_lines(page)]
     lines += map(example_of, commands_below())

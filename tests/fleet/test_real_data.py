@@ -25,6 +25,19 @@ def give_data(fleet):
         write_colours(host.home / "data")
 
 
+def test_the_plan_names_images_in_other_formats_and_refuses_too_many(make_fleet):
+    fleet = make_fleet(1)
+    give_data(fleet)
+    images = sorted((fleet[0].home / "data/train").glob("*/*"))
+    images[0].rename(images[0].with_suffix(".bmp"))  # Its content decides.
+    images[1].with_suffix(".tiff").write_bytes(b"II*\0")
+    assert f"1 of the {len(images) + 1} images" in fleet.run("train", *SHORT, "--dry-run").out
+    for image in images:
+        image.with_suffix(".tif").write_bytes(b"II*\0")
+    assert "neither JPEG nor PNG" in fleet.run("train", *SHORT, expect=1).err
+    assert not fleet.run("ps", "--json").json["jobs"]
+
+
 def test_fashion_mnist_is_learnt_on_two_hosts_and_scores_the_same_in_torchvision(make_fleet):
     if not fashion_mnist.SOURCE.is_dir():
         pytest.skip("dataset-fashion-mnist is not installed")

@@ -91,8 +91,11 @@ def test_an_interruption_ends_every_remote_process(make_fleet, ending):
 
 def test_what_was_put_in_the_background_stays_and_a_cut_host_is_given_up(make_fleet):
     fleet = make_fleet(2)
-    fleet.run("run", "-w", "node01", "--", "nohup sleep 987 &")
-    eventually(lambda: fleet[0].processes("sleep 987"))
+    work = "until [ -e go ]; do sleep 0.1; done; seq 100000 && seq 100000 >&2 && touch done"
+    fleet.run("run", "-w", "node01", "--", f"nohup sh -c '{work}' &")
+    fleet[0].write("go", "")
+    eventually((fleet[0].home / "done").exists)
+    fleet.assert_nothing_left()
 
     run = fleet.start("run", "--", "echo up; sleep 1; echo on", stdout=subprocess.PIPE)
     assert run.communicate(timeout=60)[0].count(b": on") == 2

@@ -130,6 +130,33 @@ def test_the_systems_ssh_takes_over_only_where_libssh2_cannot_follow(make_fleet)
     assert "ssh.protocol" in findings(forced["node05"]), "chacha20 was offered"
 
 
+def test_a_slow_proxy_and_odd_aliases_work_as_they_do_with_ssh(make_fleet):
+    fleet = make_fleet(2)
+    fleet.write_ssh_config(
+        "Host slow\n  HostName localhost\n  ConnectTimeout 1m\n"
+        "  ProxyCommand sh -c 'sleep 32; exec ssh -W %h:%p -oStrictHostKeyChecking=no node01'\n"
+        "Host lab/gpu+2 büro:b\n  HostName node02\n"
+    )
+    assert transports(fleet.check("-w", "slow,büro:b")) == ["ssh", "libssh2"]
+    fleet.launch('echo kept >"$CLUSTERCTL_JOB_FOLDER/a"', "-w", "lab/gpu+2")
+    fleet.run("fetch", "-w", "lab/gpu+2", "-o", "out")
+    assert (fleet.laptop.home / "out/files/a").read_text() == "kept\n"
+
+
+def test_a_refusal_comes_with_the_words_of_the_proxy_or_the_host(make_fleet):
+    fleet = make_fleet(1)
+    fleet.write_ssh_config(
+        "Host expired\n  ProxyCommand sh -c 'echo Token has expired, run aws sso login >&2'\n"
+        "Host absent\n  ProxyCommand no-such-proxy %h\n"
+    )
+    fleet[0].write_state("banner", "Closed for repairs until Monday\n")
+    fleet[0].start_sshd(f"Banner {STATE}/banner", "DenyUsers tester")
+    hosts = fleet.check("-w", "expired,absent,node01", expect=1).values()
+    expired, absent, closed = (host["findings"][0] for host in hosts)
+    assert "run aws sso login" in expired["message"] and "MaxStartups" not in expired["fix"]
+    assert "no-such-proxy" in absent["message"] and "until Monday" in closed["message"]
+
+
 def test_a_match_block_is_left_to_the_systems_ssh(make_fleet):
     fleet = make_fleet(1)
     fleet.write_ssh_config("Match originalhost alias\n  HostName node01\n")

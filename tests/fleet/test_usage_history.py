@@ -43,7 +43,7 @@ def test_the_page_has_the_trainers_loss_and_says_whose_samples_it_lacks(make_fle
     fleet = make_fleet(2)
     fleet.run("train", *ENDLESS, "--detach")
     fleet.await_step(5)
-    result = fleet.run("status", "--html", "job.html", "-w", "node01")
+    result = fleet.run("status", "--html", "job.html", "-w", "node01", expect=1)
     assert "lacks the samples of node02" in result.err
     page = (fleet.laptop.home / "job.html").read_text()
     points = re.search(r'>Loss<.*?<polyline points="(.*?)"', page)[1]

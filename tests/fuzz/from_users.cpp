@@ -9,9 +9,11 @@
 #include "clusterctl/config/secrets.hpp"
 #include "clusterctl/config/signatures.hpp"
 #include "clusterctl/health/rules/rules.hpp"
+#include "clusterctl/job/bundles/python_version.hpp"
 #include "clusterctl/ops/playbook/playbook.hpp"
 #include "clusterctl/remote/inventory/hostfile.hpp"
 #include "clusterctl/remote/inventory/ranges.hpp"
+#include "clusterctl/remote/sources/load.hpp"
 #include "clusterctl/remote/ssh/known_hosts.hpp"
 #include "clusterctl/sweep/bench/sweep.hpp"
 #include "clusterctl/sweep/report/benchmark_log.hpp"
@@ -31,15 +33,20 @@ namespace {
 
 void hosts_and_values(const std::string& text) {
   allow_refusal<InputError>([&] {
-    const std::vector<Host> hosts = parse_hostfile(text, "hosts");
+    const std::vector<Host> hosts = parse_hostfile(text, "hosts").hosts;
     require(hosts.size() <= max_hosts, "a hostfile keeps to its limit");
     for (const Host& host : hosts) {
       require(!host.name.starts_with('-') && !host.user.starts_with('-'), "no name is a flag");
     }
     if (hosts.empty()) return;
-    const Host again = parse_hostfile(hostfile_line(hosts[0]), "hosts").at(0);
+    const Host again = parse_hostfile(hostfile_line(hosts[0]), "hosts").hosts.at(0);
     require(hostfile_line(again) == hostfile_line(hosts[0]), "a host's line gives it again");
   });
+  allow_refusal<Error>([&] {
+    for (const Host& host : select_hosts(parse_inventory(text, "hosts").value_or(Inventory()), {}))
+      require(!host.name.starts_with('-') && !host.user.starts_with('-'), "no name is a flag");
+  });
+  allow_refusal<InputError>([&] { choose_python(text, text); });
   allow_refusal<InputError>([&] { fold_names(expand_ranges(text)); });
   allow_refusal<InputError>([&] { parse_ranks({text}); });
   allow_refusal<InputError>([&] { parse_gpu_lists({text}); });

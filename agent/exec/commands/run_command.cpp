@@ -60,12 +60,23 @@ public:
     }
     has_ended_ = true;
     changed_.notify();
-    co_await readers_.join(after(pipe_wait_limit));
+    const bool is_read = co_await readers_->join(after(pipe_wait_limit));
+    if (!is_read) leave_readers();
     const ExitStatus end = status.value_or(ExitStatus{.signal = SIGKILL});
     co_return CommandEnded{end.code, end.signal, !in_time};
   }
 
 private:
+  // What stays in the background would die of SIGPIPE at its next line. These end when it does.
+  void leave_readers() {
+    readers_.reset();
+    for (const Fd& pipe : outputs_) {
+      ::fcntl(pipe.get(), F_SETFL, 0);
+      const Child reader(
+          {.arguments = {"/bin/cat"}, .folder = "/", .input = pipe.get(), .outlives_us = true});
+    }
+  }
+
   void start_on_pipes(Command command, bool takes_input) {
     FdPair output = make_pipe();
     FdPair errors = make_pipe();
@@ -74,8 +85,10 @@ private:
     command.errors = errors.theirs.get();
     if (takes_input) command.input = input.ours.get();
     child_.emplace(command);
-    readers_.spawn(forward(std::move(output.ours), false));
-    readers_.spawn(forward(std::move(errors.ours), true));
+    for (const Fd* pipe : {&output.ours, &errors.ours})
+      outputs_.push_back(private_copy_of(pipe->get()));
+    readers_->spawn(forward(std::move(output.ours), false));
+    readers_->spawn(forward(std::move(errors.ours), true));
     if (takes_input) helpers_.spawn(feed(std::move(input.theirs)));
   }
 
@@ -89,7 +102,7 @@ private:
     command.input = command.output = command.errors = inner.get();
     command.takes_terminal = true;
     child_.emplace(command);
-    readers_.spawn(forward(private_copy_of(terminal_.get()), false));
+    readers_->spawn(forward(private_copy_of(terminal_.get()), false));
     helpers_.spawn(feed(private_copy_of(terminal_.get())));
   }
 
@@ -146,11 +159,12 @@ private:
 
   RpcStream& controller_;
   Fd terminal_;
+  std::vector<Fd> outputs_;
   std::optional<Child> child_;
   bool has_ended_ = false;
   std::deque<std::string> input_;
   Event changed_;
-  TaskGroup readers_;
+  std::optional<TaskGroup> readers_{std::in_place};
   TaskGroup helpers_;
 };
 

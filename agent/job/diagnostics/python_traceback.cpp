@@ -116,8 +116,10 @@ private:
       // The outer exception only carries the text of the worker's.
       Traceback& outer = found_.back();
       const std::string_view said = trim(before);
+      const size_t place = said.find(" in ");
       outer.worker = said.starts_with("-- ") ? lower(said.substr(3, said.find(" terminated") - 3))
-                                             : said.substr(said.find(" in ") + 4);
+                     : place == std::string_view::npos ? "a worker"
+                                                       : said.substr(place + 4);
       if (outer.worker.ends_with('.')) outer.worker.pop_back();
       outer.chain.clear();
       return outer;

@@ -1,7 +1,8 @@
 """Tells clusterctl which collective this process is in, from PyTorch's Flight Recorder.
 
-Every Python of a job loads this through PYTHONPATH. It does nothing until PyTorch is imported, and
-must never make the program fail. It has to run on Python 3.6, so annotations are in quotes.
+Every Python of a job loads this through PYTHONPATH. It does nothing until PyTorch is imported. It
+must never make the program fail, unless a launcher has split the job into separate worlds. It has
+to run on Python 3.6, so annotations are in quotes.
 """
 
 import _thread
@@ -108,17 +109,61 @@ class Reporter:
         }
 
 
+def leave_mark(ending: str) -> None:
+    try:  # noqa: SIM105  (contextlib would slow down every start of Python.)
+        open(os.environ["CLUSTERCTL_PROGRESS_FILE"] + ending, "w").close()
+    except (KeyError, OSError):
+        pass
+
+
+def watch_default_group(c10d: "Any") -> None:
+    """A short program could form its group and end between two samples."""
+    update = c10d._update_default_pg
+
+    def update_and_mark(group: "Any") -> None:
+        update(group)
+        if group is not None and group.size() > 1:
+            leave_mark(".met")
+
+    c10d._update_default_pg = update_and_mark
+    leave_mark(".pytorch")
+
+
+def refuse_separate_worlds() -> None:
+    """Each rank may be a launcher, whose workers then count every rank as a node."""
+    get = os.environ.get
+    ranks = get("CLUSTERCTL_RANKS", "1")
+    if get("TORCHELASTIC_RUN_ID") not in (None, get("CLUSTERCTL_JOB")):
+        is_alone = get("GROUP_WORLD_SIZE") == "1"
+    else:  # DeepSpeed's launcher sets only the first.
+        is_alone = get("CROSS_SIZE") == "1" != get("GROUP_WORLD_SIZE", "1")
+    if ranks != "1" and is_alone:
+        sys.stderr.write(
+            f"error: a launcher has formed a separate world in each of {ranks} ranks\n"
+        )
+        sys.stderr.flush()
+        os._exit(2)
+
+
 class ImportWatcher:
     """A finder that finds nothing, and only sees PyTorch being imported."""
 
     has_started = False
+    is_watching = False
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if self.has_started and not self.is_watching:
+            self.is_watching = hasattr(sys.modules.get(C10D), "_update_default_pg")
+            if self.is_watching:
+                watch_default_group(sys.modules[C10D])
         prefix = os.environ.get("CLUSTERCTL_PROGRESS_FILE") if name == C10D else None
-        if not prefix or self.has_started or os.environ.get("TORCH_FR_BUFFER_SIZE") == "0":
+        if not prefix or self.has_started:
             return
         self.has_started = True
-        try:  # noqa: SIM105  (contextlib would slow down every start of Python.)
+        refuse_separate_worlds()
+        if os.environ.get("TORCH_FR_BUFFER_SIZE") == "0":
+            return
+        try:  # noqa: SIM105
             Reporter(f"{prefix}.{os.getpid()}.json").start()
         except RuntimeError:
             pass
@@ -139,4 +184,6 @@ def load_the_hidden_one() -> None:
 
 
 sys.meta_path.insert(0, ImportWatcher())
+if os.environ.get("CLUSTERCTL_SITE_PACKAGES") in sys.path:
+    __import__("site").addsitedir(os.environ["CLUSTERCTL_SITE_PACKAGES"])
 load_the_hidden_one()

@@ -31,7 +31,7 @@ Task<> Attempt::get_ready(Task<RankEnvironment> rank_environment) {
     if (!make_private_folders(job_folder)) throw_errno("cannot make " + job_folder);
     place.variables[run_variable] = job.run();
     place.variables["CLUSTERCTL_JOB"] = job.id;
-    place.variables["CLUSTERCTL_JOB_FOLDER"] = job_folder;
+    place.variables[job_folder_variable] = job_folder;
     if (job.request.has_ml_folder()) {
       for (auto& [name, value] : furnish_ml_folder(job, slot_.index, slot_.host, slot_.temp_dirs)) {
         place.variables[name] = std::move(value);

@@ -48,10 +48,14 @@ Task<> serve_inspections(const SlotContext& slot, LocalRanks& ranks) {
 
 Task<HostStacks> read_stacks(ReadStacks request) {
   const std::string folder = find_writer_folder(request.run, request.index);
-  if (const auto stored = folder.empty() ? std::nullopt : read_file(stacks_path(folder)))
-    co_return Codec<HostStacks>::decode(*stored);
+  if (const auto stored = folder.empty() ? std::nullopt : read_file(stacks_path(folder))) {
+    HostStacks stacks = Codec<HostStacks>::decode(*stored);
+    if (stacks.format == HostStacks().format) co_return stacks;
+    throw Error("a later clusterctl stored its stacks", "upgrade this one");
+  }
   const auto runner = connect_own_user(socket_name(request.run, request.index));
-  if (!runner) co_return HostStacks();
+  if (!runner)
+    throw Error("it has kept no stacks, and its runner is gone or of an older clusterctl");
   co_return co_await ask(*runner, request);
 }
 

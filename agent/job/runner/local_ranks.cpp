@@ -113,6 +113,8 @@ Command LocalRanks::command_for(int local_rank, Variables from_mpirun) const {
   if (!slot_.job.request.runs_trainer()) install_python_hook(shared_memory_.path(), variables);
   Strings arguments = slot_.job.command;
   arguments.at(0) = place_.program;
+  for (std::string& argument : arguments)
+    argument = with_job_folder(argument, variables[job_folder_variable]);
   if (!slot_.start.data_folder.empty()) {
     std::ranges::replace(arguments, slot_.job.request.trainer_options.at("--data"),
                          slot_.start.data_folder);

@@ -40,6 +40,8 @@ void Rank::add_to(ProgressStats& progress_stats) const {
   progress_stats.touches += examine_file(progress_path_).modified_us / 1000;
   progress_stats.dropped_log_bytes += log_.dropped_bytes();
   progress_stats.nccl_uses_sockets |= nccl_ && nccl_->uses_sockets();
+  progress_stats.runs_pytorch |= is_file(progress_path_ + ".pytorch");
+  progress_stats.has_met_peers |= is_file(progress_path_ + ".met");
   if (const auto progress_record = read_progress_record(progress_path_)) {
     progress_stats.timings.push_back(
         {number_, progress_record->steps, progress_record->own_seconds});

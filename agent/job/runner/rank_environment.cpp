@@ -2,6 +2,7 @@
 
 #include "agent/container/stray_files.hpp"
 #include "agent/environment/activate.hpp"
+#include "agent/store/bundle_store.hpp"
 #include "agent/store/code_store.hpp"
 #include "common/async/thread.hpp"
 #include "common/os/files.hpp"
@@ -24,6 +25,14 @@ Task<std::string> unpack(const Job& job) {
 Task<RankEnvironment> prepare_rank_environment(const StartRunner& start) {
   const Job& job = start.job;
   Environment environment = co_await activate(job.request.environment, activation_limit);
+  if (const std::string& id = job.request.python_bundle; !id.empty())
+    environment = co_await activate_bundle(require_bundle(id), environment, activation_limit);
+  if (const std::string& id = job.request.model_bundle; !id.empty()) {
+    // These would win over it.
+    for (const char* name : {"TRANSFORMERS_CACHE", "SENTENCE_TRANSFORMERS_HOME"})
+      environment.variables.erase(name);
+    environment.variables["HF_HUB_CACHE"] = require_bundle(id);
+  }
   RankEnvironment place{std::move(environment.variables), start.host.folder, start.host.program};
   if (job.request.runs_program_in_image()) {
     // The host service has unpacked the code, whose store a container cannot see.
@@ -33,7 +42,7 @@ Task<RankEnvironment> prepare_rank_environment(const StartRunner& start) {
   }
   if (place.folder.empty()) place.folder = is_folder(home_folder()) ? home_folder() : "/";
   if (place.program.empty()) place.program = place.folder + "/" + job.command.at(0);
-  place.variables["PWD"] = place.folder;
+  place.variables["PWD"] = place.variables[workdir_variable] = place.folder;
   co_return place;
 }
 

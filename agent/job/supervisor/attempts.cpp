@@ -208,9 +208,11 @@ void Supervisor::receive_progress(const RunnerEvent& report) {
   if (report.progress_stats.dropped_log_bytes > 0)
     status().dropped_log_bytes = watch_.dropped_log_bytes();
   status().hosts_on_sockets = watch_.hosts_on_sockets();
+  status().ranks_never_met = watch_.runs_separately();
   if (!record_) return;
   const JobStatus& stored = record_->status();
   if (status().hosts_on_sockets != stored.hosts_on_sockets ||
+      status().ranks_never_met != stored.ranks_never_met ||
       slow_rank_of(status()) != slow_rank_of(stored) ||
       status().dropped_log_bytes > 2 * stored.dropped_log_bytes) {
     write_record(status());

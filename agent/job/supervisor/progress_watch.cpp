@@ -77,6 +77,12 @@ Strings ProgressWatch::hosts_on_sockets() const {
   return names;
 }
 
+bool ProgressWatch::runs_separately() const {
+  return job_.ranks() > 1 && !job_.request.uses_mpi() && !job_.request.has_independent_ranks &&
+         std::ranges::all_of(hosts_, &ProgressStats::runs_pytorch) &&
+         std::ranges::none_of(hosts_, &ProgressStats::has_met_peers);
+}
+
 int64_t ProgressWatch::dropped_log_bytes() const {
   int64_t bytes = 0;
   for (const ProgressStats& host : hosts_) bytes += host.dropped_log_bytes;

@@ -17,6 +17,8 @@ public:
   bool has_taken_a_step() const { return has_taken_a_step_; }
   int64_t dropped_log_bytes() const;
   Strings hosts_on_sockets() const;
+  // Whether every host has run PyTorch so far without a process group, though it should have one.
+  bool runs_separately() const;
   const std::optional<SlowRank>& slow_rank() const { return slow_rank_; }
 
 private:

@@ -24,7 +24,7 @@ std::string runtime_folder(const std::string& kind) {
     if (kind.empty() || (kind == "cuda") == (runtime.cuda_major > 0)) return runtime.folder;
   }
   throw Error("no such runtime was built with this clusterctl",
-              kind == "cuda" ? how_to_get_cuda_runtime : how_to_get_cpu_runtime);
+              how_to_get_runtime(kind == "cuda" ? "cuda" : "cpu"));
 }
 
 // A bare name takes our own variable's value, and the engine reads that by itself.

@@ -234,7 +234,8 @@ public:
       show_result({{"image", *name}}, *name);
       co_return exit_success;
     }
-    Fleet fleet(select_hosts(hosts.selection), hosts.fleet);
+    std::vector<Host> selected = co_await hosts.select();
+    Fleet fleet(std::move(selected), hosts.fleet);
     std::vector<HostCopy> copies;
     NoteBoard none;
     Task<> work = send_image(fleet, spec.image, !direct_, copies);

@@ -10,7 +10,7 @@
 #include "clusterctl/health/rules/checks.hpp"
 #include "clusterctl/health/rules/rules.hpp"
 #include "clusterctl/job/preflight/gather_reports.hpp"
-#include "clusterctl/remote/inventory/hostfile.hpp"
+#include "clusterctl/remote/inventory/inventory_text.hpp"
 #include "common/os/files.hpp"
 #include "common/os/self.hpp"
 
@@ -89,6 +89,7 @@ private:
     CheckResult result{.time_us = wall_clock_us(), .is_strict = is_strict_};
     result.reports = co_await gather_reports(fleet, spec);
     check_against_peers(result.reports);
+    excuse_unused_trainer(result.reports);
     check_expectations(result.reports, rules_);
     if (is_deep_) {
       result.measures = co_await measure_fleet(fleet, result.reports, deep_spec(fleet));
@@ -133,11 +134,11 @@ private:
       write_result(save_, saved_check_text(summarise(result.reports, result.time_us)));
     if (!html_.empty()) write_result(html_, check_html(result));
     if (healthy_hostfile_.empty()) return;
-    std::string lines;
+    std::vector<Host> healthy;
     for (size_t i = 0; i < fleet.size(); ++i) {
-      if (result.passes(result.reports[i])) lines += hostfile_line(fleet.host(i)) + "\n";
+      if (result.passes(result.reports[i])) healthy.push_back(fleet.host(i));
     }
-    write_result(healthy_hostfile_, lines);
+    write_result(healthy_hostfile_, inventory_text(healthy));
   }
 
   ProbeSettings probes_;

@@ -142,7 +142,7 @@ private:
       }
       if (has_gpus && report.facts->environment.trainer_has_cuda == false) {
         skip(i, "its GPUs were not measured, because no trainer with CUDA is installed",
-             format_text("{}; then run clusterctl bootstrap", how_to_get_cuda_runtime));
+             "run clusterctl bootstrap, which installs the CUDA runtime or says how to get it");
         continue;
       }
       if (has_gpus) share.ranks = static_cast<int>(share.gpus.size());

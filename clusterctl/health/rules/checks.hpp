@@ -21,4 +21,7 @@ Strings ignorable_checks();
 bool check_image(HostReport& report);
 Strings peer_checks();
 
+// Where no host has the trainer, nobody uses it, and what only it needs is no cause for a warning.
+void excuse_unused_trainer(Reports& reports);
+
 }  // namespace clusterctl

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "clusterctl/health/rules/checks.hpp"
 #include "clusterctl/health/rules/outliers.hpp"
 #include "common/text/strings.hpp"
@@ -71,9 +73,26 @@ void check_environment(HostReport& report) {
     report.findings.push_back({"environment", Severity::fail, facts.error, facts.fix, true});
     return;
   }
-  if (!check_image(report)) return;
+  if (!check_image(report) || facts.lacks_bundle) return;
   if (!facts.program) check_trainer(facts, report.findings);
   if (!facts.program || facts.program->wanted.with_mpi) check_mpi(facts, report.findings);
+}
+
+void excuse_unused_trainer(Reports& reports) {
+  const auto has_trainer = [](const HostReport& report) {
+    return report.facts && !report.facts->environment.trainer.empty();
+  };
+  if (std::ranges::any_of(reports, has_trainer)) return;
+  for (HostReport& report : reports) {
+    std::erase_if(report.findings, [](const Finding& one) {
+      return one.check.starts_with("mpi.") && one.check != "mpi.single_copy";
+    });
+    for (Finding& finding : report.findings) {
+      if (finding.check != "trainer.missing") continue;
+      finding = {finding.check, Severity::skipped, "the built-in trainer is not installed",
+                 "launch does not need it; before train, run clusterctl bootstrap"};
+    }
+  }
 }
 
 void compare_mpi(Reports& reports) {

@@ -18,8 +18,10 @@ Finding missing(const ProgramFacts& program, const std::string& environment) {
     finding.message = format_text("{} is not on the PATH of {}", name,
                                   environment.empty() ? "an SSH command" : environment);
     finding.fix =
-        program.interactive_path.empty()
-            ? "install it, or name an environment that holds it with --env"
+        contains({"uv", "poetry", "pixi", "pdm"}, name)
+            ? "run python instead, and name the project's packages with --requirements FILE"
+        : program.interactive_path.empty()
+            ? "send it with --requirements FILE, or name an environment that holds it with --env"
             : format_text("your interactive shell finds {}; name its environment with --env",
                           program.interactive_path);
   }
@@ -37,7 +39,7 @@ void check_program(HostReport& report) {
   const EnvironmentFacts& environment = report.facts->environment;
   if (!environment.program) return;
   const ProgramFacts& program = *environment.program;
-  if (program.path.empty() && !program.wanted.name.empty()) {
+  if (program.path.empty() && !program.wanted.name.empty() && !environment.lacks_bundle) {
     report.findings.push_back(missing(program, environment.location));
   } else if (!program.interactive_path.empty()) {
     report.findings.push_back({"program.interactive", Severity::warn,

@@ -27,6 +27,7 @@ struct HostReport {
   std::string name;
   std::optional<int> slots;
   std::string address;  // As the hostfile gives it.
+  std::vector<std::string> groups;
   std::string transport;
   std::optional<HostFacts> facts;  // None when the host did not answer.
   std::vector<Finding> findings;

@@ -21,7 +21,9 @@ Strings take_hosts(std::string& name) {
 }
 
 bool concerns(const Strings& hosts, const HostReport& report) {
-  return hosts.empty() || contains(hosts, report.name);
+  const auto is_named = [&](const std::string& group) { return contains(hosts, "@" + group); };
+  return hosts.empty() || contains(hosts, report.name) ||
+         std::ranges::any_of(report.groups, is_named);
 }
 
 // Part by part, so that 580.105 is after 580.65, and "unlimited" after all.

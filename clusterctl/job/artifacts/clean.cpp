@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "clusterctl/job/artifacts/results.hpp"
+#include "clusterctl/ops/runtime/runtime.hpp"
 
 namespace clusterctl {
 namespace {
@@ -51,7 +52,8 @@ Task<Cleaning> plan_cleaning(Fleet& fleet, const JobSearch& search, int64_t min_
 }
 
 Task<> remove_jobs(Fleet& fleet, const JobSearch& search, Cleaning& cleaning) {
-  const RemoveJobs request{cleaning.to_remove};
+  RemoveJobs request{cleaning.to_remove};
+  for (const Runtime& runtime : own_runtimes()) request.runtimes.push_back(runtime.id);
   TaskGroup hosts;
   for (size_t host = 0; host < fleet.size(); ++host) {
     if (is_silent(search.silent, fleet.host(host).label)) continue;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "clusterctl/job/plan/launchers.hpp"
 #include "clusterctl/job/plan/program.hpp"
 #include "common/model/enum_name.hpp"
 
@@ -26,9 +27,13 @@ JobRequest request_to_resume(const JobView& earlier, const JobRequest& changes) 
     throw InputError("--clear-log is only for jobs of train", "launch a new job instead");
   }
   const bool is_other_work = !changes.program.empty() || !changes.workdir.empty();
-  if (earlier.job.request.runs_trainer() && (is_other_work || !changes.unsynced.empty())) {
-    throw InputError("a command, --workdir and --no-sync are only for jobs of launch",
-                     "leave them out");
+  if (earlier.job.request.runs_trainer() &&
+      (is_other_work || !changes.unsynced.empty() || !changes.requirements.empty() ||
+       !changes.hub_models.empty())) {
+    throw InputError(
+        "a command, --workdir, --no-sync, --requirements and --hf-model are only for "
+        "jobs of launch",
+        "leave them out");
   }
   if (earlier.status.state == JobState::succeeded && !from_scratch && !is_other_work) {
     throw InputError(
@@ -45,6 +50,8 @@ JobRequest request_to_resume(const JobView& earlier, const JobRequest& changes) 
   }
   if (!changes.env_files.empty()) request.env_files = changes.env_files;
   if (!changes.workdir.empty()) request.workdir = changes.workdir;
+  if (!changes.requirements.empty()) request.requirements = changes.requirements;
+  if (!changes.hub_models.empty()) request.hub_models = changes.hub_models;
   if (!changes.image.empty()) {
     if (request.image.empty())
       throw InputError("--image: the job has run without one", "leave it out");
@@ -57,6 +64,7 @@ JobRequest request_to_resume(const JobView& earlier, const JobRequest& changes) 
   if (!changes.program.empty()) {
     request.program = changes.program;
     if (request.sagemaker) add_interpreter(request.program);
+    settle_launcher(request);
   }
   request.unsynced.insert(request.unsynced.end(), changes.unsynced.begin(), changes.unsynced.end());
   return request;

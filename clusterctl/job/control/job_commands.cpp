@@ -69,6 +69,7 @@ private:
     if (!html_.empty()) {
       const JobUsage usage = co_await gather_usage(fleet, job, silent);
       write_result(html_, history_page(job, usage));
+      if (!usage.absent_hosts.empty()) co_return exit_failure;
     }
     const JobState state = job.status.state;
     co_return state == JobState::failed || state == JobState::lost || state == JobState::unknown

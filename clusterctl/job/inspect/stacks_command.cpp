@@ -52,7 +52,9 @@ private:
     co_await readers.join();
     std::ranges::sort(stacks.ranks, {}, [](const JobStacks::Rank& one) { return one.stack.rank; });
 
-    const bool has_gaps = warn_of_gaps(stacks);
+    const bool has_none =
+        stacks.ranks.empty() && has_ended(job.status.state) && search.silent.empty();
+    const bool has_gaps = has_none || warn_of_gaps(stacks);
     if (stacks.ranks.empty()) {
       throw Error(format_text("no rank of job {} has a stack to show; its state is {}", job.job.id,
                               name_of(job.status.state)),

@@ -95,7 +95,7 @@ Task<bool> HostReader::read_once() {
   asked_at_ = Clock::now();
   was_superseded_ = state_.is_superseded;
   LogChunks reply =
-      co_await state_.fleet.ask(host_.place, request, state_.fleet.options().connect_timeout());
+      co_await state_.fleet.ask(host_.place, request, state_.fleet.options().timeout.value_or(10s));
   asked_at_.reset();
   reply.now_us = std::clamp<int64_t>(reply.now_us, 0, latest_believable_us);
   // A clock is corrected only by as much as it is provably wrong. It may be set at any time.

@@ -86,6 +86,8 @@ HostSpec spec_for(const Share& share, const HostFacts& facts, const Attachment& 
                            {"PYTHONFAULTHANDLER", "1"},  // A traceback even at a crash.
                            {"TTY_COMPATIBLE", "1"},      // Otherwise Rich shows no progress bar.
                            {"TORCH_NCCL_ASYNC_ERROR_HANDLING", "1"}});
+    // Otherwise each file of a model would first be asked for on the Hub.
+    if (!request.model_bundle.empty()) spec.variables.try_emplace("HF_HUB_OFFLINE", "1");
     // Without this, each of Accelerate's CPU ranks would train alone.
     if (share.gpus.empty()) spec.variables.try_emplace("ACCELERATE_USE_CPU", "true");
   }
@@ -168,14 +170,16 @@ void explain(Plan& plan, const Placement& placement, const Network& network,
                             "one container a host, by " + image->engine});
   }
   const std::string programs = by_host(plan.hosts, false, [&](const PlannedHost& host) {
+    if (!request.python_bundle.empty()) return plan.command[0];
     if (!host.spec.program.empty()) return host.spec.program;
     return contains(files_wanted_in_workdir(request), plan.command[0]) ? plan.command[0]
                                                                        : "missing";
   });
   plan.choices.push_back({request.runs_trainer() ? "trainer" : "program", programs,
-                          !request.environment.empty() ? "with --env " + request.environment
-                          : request.image.empty()      ? "no --env given"
-                                                       : "in the image"});
+                          !request.python_bundle.empty() ? "with --requirements"
+                          : !request.environment.empty() ? "with --env " + request.environment
+                          : request.image.empty()        ? "no --env given"
+                                                         : "in the image"});
   if (request.runs_trainer() || !request.workdir.empty()) return;
   plan.choices.push_back(
       {"folder",
@@ -279,7 +283,8 @@ void check_placement(Placement& placement, const JobRequest& request) {
       report.findings.push_back(
           {"trainer.cuda", Severity::warn,
            report.facts->environment.trainer + " was built without CUDA",
-           format_text("{}; then run clusterctl bootstrap", how_to_get_cuda_runtime), true});
+           "run clusterctl bootstrap, which installs the CUDA runtime or says how to get it",
+           true});
     }
   }
 }

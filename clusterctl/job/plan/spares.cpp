@@ -24,7 +24,8 @@ bool is_ready(const HostReport& report, const Placement& job) {
   if (first.program && environment.program &&
       first.program->script_hash != environment.program->script_hash)
     return false;
-  return environment.mpi_version == first.mpi_version &&
+  const bool is_mpi_unknown = environment.lacks_bundle || first.lacks_bundle;
+  return (is_mpi_unknown || environment.mpi_version == first.mpi_version) &&
          !(job.on_gpus && environment.trainer_has_cuda == false);
 }
 

@@ -33,6 +33,7 @@ Task<> gather_report(Fleet& fleet, size_t index, const GatherFacts& request, con
   report.name = fleet.host(index).label;
   report.slots = fleet.host(index).slots;
   report.address = fleet.host(index).address;
+  report.groups = fleet.host(index).groups;
   try {
     FactsReply reply = co_await fleet.ask(index, request,
                                           Duration(request.timeout_ms) + time_to_answer +
@@ -65,7 +66,8 @@ Task<Reports> gather_reports(Fleet& fleet, GatherSpec spec) {
       .program = spec.program,
       .scripts = spec.scripts,
       .container = spec.container,
-      .library_path = spec.library_path};
+      .library_path = spec.library_path,
+      .python_bundle = spec.python_bundle};
   Reports reports(fleet.size());
   TaskGroup hosts;
   for (size_t i = 0; i < fleet.size(); ++i)

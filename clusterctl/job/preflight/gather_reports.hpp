@@ -12,6 +12,7 @@ struct GatherSpec {
   std::vector<CheckScript> scripts;
   std::optional<ContainerRequest> container;
   std::optional<std::string> library_path;
+  std::string python_bundle;
   Sudo sudo;
   bool stays_connected = false;
 };

@@ -12,6 +12,8 @@ struct Code {
   Snapshot snapshot;
   std::string sha256;                        // Of the snapshot.
   std::map<std::string, std::string> blobs;  // By hash, the snapshot's own included.
+  Strings ignored;                           // The files and folders that git ignores.
+  Strings with_credentials;                  // Those that were left out for an index's password.
 
   // Stores the snapshot as a blob, and names it.
   void finish();

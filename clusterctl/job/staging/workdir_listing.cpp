@@ -77,4 +77,37 @@ Task<Strings> list_unignored(std::string folder) {
   co_return Strings(names.begin(), names.end());
 }
 
+void leave_out_venvs(Strings& names) {
+  Strings venvs;
+  for (const auto& name : names) {
+    if (name.ends_with("/pyvenv.cfg")) venvs.push_back(parent_folder(name) + "/");
+  }
+  std::erase_if(names, [&](const std::string& name) {
+    return std::ranges::any_of(venvs, [&](const auto& venv) { return name.starts_with(venv); });
+  });
+}
+
+Strings list_left_out(const std::string& folder, const Strings& names) {
+  const std::set<std::string> files(names.begin(), names.end());
+  std::set<std::string> folders = {""};
+  for (const auto& name : names) {
+    for (size_t end = name.find('/'); end != std::string::npos; end = name.find('/', end + 1))
+      folders.insert(name.substr(0, end + 1));
+  }
+  Strings left_out;
+  for (const auto& parent : folders) {
+    for (const auto& entry : list_folder(folder + "/" + parent)) {
+      const std::string name = parent + entry;
+      const std::string path = folder + "/" + name;
+      const bool is_of_tools = entry.starts_with('.') || entry == "__pycache__" ||
+                               entry.ends_with(".egg-info") || entry.ends_with(".pyc") ||
+                               is_file(path + "/pyvenv.cfg");
+      if (is_of_tools || files.contains(name) || folders.contains(name + "/")) continue;
+      if (!is_folder(path) || !list_folder(path).empty())
+        left_out.push_back(is_folder(path) ? name + "/" : name);
+    }
+  }
+  return left_out;
+}
+
 }  // namespace clusterctl

@@ -37,6 +37,13 @@ std::optional<int64_t> silence_us_of(const JobView& job) {
                          : current_times(job).value_or(AttemptTimes()).ran_us;
 }
 
+bool ranks_never_met(const JobView& job) {
+  constexpr int64_t time_to_meet_us = 120'000'000;
+  return job.status.ranks_never_met &&
+         (job.status.state == JobState::succeeded ||
+          current_times(job).value_or(AttemptTimes()).ran_us > time_to_meet_us);
+}
+
 std::optional<GpuUse> gpu_use_of(const JobView& job) {
   double gpus = 0;
   for (const JobHost& host : job.job.hosts) gpus += host.gpus;

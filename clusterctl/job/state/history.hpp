@@ -17,6 +17,9 @@ std::optional<double> goodput_of(const std::vector<AttemptTimes>& attempts);
 // For how long no rank of a running job has printed anything.
 std::optional<int64_t> silence_us_of(const JobView& job);
 
+// Whether its ranks use PyTorch without a common process group, and have had time to form one.
+bool ranks_never_met(const JobView& job);
+
 struct GpuUse {
   double hours = 0;                    // For which ranks ran, times their GPUs.
   std::optional<double> mean_percent;  // Over the samples of the hosts that answered.

@@ -243,6 +243,13 @@ std::vector<Row> status_rows(const JobView& view) {
                                 fold_names(view.status.hosts_on_sockets)),
                     Colour::red});
   }
+  if (ranks_never_met(view)) {
+    add("warning", {format_text("the {} ranks never met: they form no process group, so each works "
+                                "alone. Call init_process_group, or give Lightning's Trainer "
+                                "devices and num_nodes; if this is meant, add --independent-ranks",
+                                job.ranks()),
+                    Colour::red});
+  }
   if (view.status.dropped_log_bytes > 0) {
     add("logs",
         {format_text("truncated: at least {} were dropped, for --max-log-size or a full disk",

@@ -2,6 +2,8 @@
 // at once.
 #pragma once
 
+#include "clusterctl/job/bundles/requirements.hpp"
+#include "clusterctl/job/plan/choice.hpp"
 #include "clusterctl/job/staging/channel_sources.hpp"
 #include "clusterctl/job/staging/snapshot.hpp"
 #include "clusterctl/job/staging/start_weights.hpp"
@@ -14,7 +16,22 @@ struct JobInputs {
   std::optional<StartWeights> weights;
   std::optional<Code> code;
   std::vector<ChannelSource> channels;
+  // Without these two, a job keeps the bundles that it has.
+  std::optional<Requirements> requirements;
+  bool downloads_models = false;
+  bool refresh = false;
+  std::vector<Choice> bundle_choices;
 };
+
+// What `launch` and `resume` are told of them beyond the request.
+struct BundleOptions {
+  Strings extras;
+  bool refresh = false;
+};
+
+// Reads the --requirements and notes the --hf-model that this command was `given`.
+void open_bundle_inputs(const JobRequest& given, const std::string& workdir,
+                        const BundleOptions& options, JobInputs& inputs);
 
 LaunchSecrets read_launch_secrets(const JobRequest& request);
 

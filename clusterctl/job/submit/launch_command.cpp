@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <filesystem>
 #include "clusterctl/cli/values.hpp"
+#include "clusterctl/job/plan/launchers.hpp"
 #include "clusterctl/job/plan/program.hpp"
 #include "clusterctl/job/state/secrets.hpp"
 #include "clusterctl/job/submit/submit_command.hpp"
@@ -49,12 +50,14 @@ void resolve_sync_folders(JobRequest& request) {
 class LaunchCommand final : public NewJobCommand {
 public:
   Options options() override {
-    return new_job_options() +
+    return new_job_options() + bundle_options() +
            Options{{"--workdir", &request.workdir, "DIR",
                     "send this folder to every host, and run there"},
                    {"--mpi", &request.mpi, "", "start the ranks through the environment's mpirun"},
                    {"--per-node", &request.per_node, "",
                     "start one process on each host, with all its GPUs"},
+                   {"--independent-ranks", &request.has_independent_ranks, "",
+                    "the ranks are not meant to form one process group"},
                    {"--sync", &request.sync_folders, "DIR",
                     "keep this folder of the hosts as part of the job's files"},
                    {"--no-sync", &request.unsynced, "GLOB", "never copy these files between hosts"},
@@ -86,6 +89,7 @@ public:
     }
     resolve_channels();
     resolve_sagemaker();
+    settle_launcher(request);
     resolve_sync_folders(request);
     refuse_secret_arguments(request);
   }

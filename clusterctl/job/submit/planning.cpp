@@ -23,7 +23,13 @@ namespace {
 void require_healthy_hosts(const Fleet& fleet, const Placement& placement,
                            const SubmitOptions& submit) {
   show_findings(Console::messages(), placement.unhealthy);
-  show_findings(Console::messages(), placement.reports);
+  Reports reports = placement.reports;
+  for (HostReport& report : reports) {
+    for (Finding& finding : report.findings) {
+      if (finding.blocks_job && !submit.dry_run) finding.severity = Severity::fail;
+    }
+  }
+  show_findings(Console::messages(), reports);
   const Strings unhealthy = unhealthy_hosts(placement, submit.dry_run);
   if (unhealthy.empty()) return;
   const std::string names = fold_names(unhealthy);
@@ -76,6 +82,17 @@ Task<Choice> place_code(Fleet& fleet, const Plan& plan, const Code& code, bool d
   co_return choice;
 }
 
+void describe_left_out(const Code& code, std::vector<Choice>& choices) {
+  if (!code.ignored.empty()) {
+    choices.push_back({"left out", join_some(code.ignored, ", ", 6),
+                       "ignored by git; send data with --channel NAME=DIR"});
+  }
+  if (!code.with_credentials.empty()) {
+    choices.push_back({"left out", join(code.with_credentials, ", "),
+                       "the password of an index stays on this machine"});
+  }
+}
+
 Task<> advise_on_network(Fleet& fleet, const Network& network, Plan& plan) {
   co_await estimate_bandwidth(fleet, network, plan);
   drop_ignored(plan.reports, plan.request.rules, Purpose::job);
@@ -120,6 +137,7 @@ Task<Reports> gather_reports_for(Fleet& fleet, JobRequest& request, Deadline wai
           request.image.empty() ? std::nullopt : std::optional(container_before_staging(request)),
       .library_path = library_path == request.variables.end() ? std::nullopt
                                                               : std::optional(library_path->second),
+      .python_bundle = request.python_bundle,
       .stays_connected = true};
   bool is_pinned = only_looks;
   for (Duration pause = 1s;; pause = std::min<Duration>(pause + 1s, 10s)) {
@@ -175,9 +193,12 @@ Task<Plan> check_and_plan(Fleet& fleet, const Reports& reports, Placement placem
   Plan plan = make_plan(placement, network, request, spares);
   co_await advise_on_network(fleet, network, plan);
   plan.choices.insert(plan.choices.end(), staged.begin(), staged.end());
+  plan.choices.insert(plan.choices.end(), inputs.bundle_choices.begin(),
+                      inputs.bundle_choices.end());
   if (inputs.code) {
     Choice code = co_await place_code(fleet, plan, *inputs.code, submit.dry_run);
     plan.choices.push_back(std::move(code));
+    describe_left_out(*inputs.code, plan.choices);
   }
   if (!inputs.launch_secrets.secrets.empty())
     plan.choices.push_back(describe_secrets(inputs.launch_secrets.secrets));

@@ -6,6 +6,7 @@
 #include "clusterctl/job/staging/workdir_transfer.hpp"
 #include "clusterctl/job/state/secrets.hpp"
 #include "clusterctl/job/state/status_output.hpp"
+#include "clusterctl/job/submit/bundles.hpp"
 #include "clusterctl/job/submit/claim.hpp"
 #include "clusterctl/job/submit/launching.hpp"
 #include "clusterctl/job/submit/staging.hpp"
@@ -33,7 +34,7 @@ Task<std::optional<Code>> find_code(Fleet& fleet, JobRequest& request, std::vect
 class ResumeCommand final : public SubmitCommand {
 public:
   Options options() override {
-    return Options{job_argument(job_)} + submit_options("as many as before") +
+    return Options{job_argument(job_)} + submit_options("as many as before") + bundle_options() +
            Options{
                {"--clear-log", Option::OnSwitch([this] { request.trainer_options["--clear-log"]; }),
                 "", "delete the job's checkpoints, and start from scratch"},
@@ -76,14 +77,18 @@ private:
       show_notice(
           format_text("warning: {} has changed since the job ran", resumed.channels[i].source));
     }
+    open_bundle_inputs(request, resumed.workdir, bundles, inputs);
     if (!force_) require_no_rival(earlier);
     if (!submit.dry_run) earlier = co_await claim_next_attempt(fleet, search, force_);
 
-    const Reports reports =
-        co_await gather_reports_for(fleet, resumed, after(submit.gpu_wait), submit.dry_run);
+    const Placer place = [&](const Reports& all) {
+      return place_again(all, resumed, earlier.job, earlier.places);
+    };
+    const Reports reports = co_await gather_with_bundles(fleet, resumed, inputs, place,
+                                                         after(submit.gpu_wait), submit.dry_run);
     const std::vector<size_t> answering = answering_hosts(reports, earlier);
     co_await require_free_name(fleet, earlier.job, answering);
-    Placement placement = place_again(reports, resumed, earlier.job, earlier.places);
+    Placement placement = place(reports);
     search.silent = silent_among(reports);
     const JobRemains remains = co_await find_remains(fleet, search, std::move(found.output));
     StartingPoint start = co_await choose_start(fleet, remains, placement, resumed);

@@ -52,16 +52,6 @@ Task<std::string> route_output(Fleet& fleet, JobRequest& request, StagingSpec sp
   co_return problem;
 }
 
-std::optional<Choice> mind_requirements(const JobRequest& request, const JobInputs& inputs) {
-  // Under that name, the image's own toolkit installs them.
-  if (!request.sagemaker || request.program[0] == sagemaker_entry || !inputs.code ||
-      inputs.code->find("requirements.txt") == nullptr) {
-    return std::nullopt;
-  }
-  return Choice{"warning", "requirements.txt is not installed, as SageMaker would",
-                "install it in the --env or the --image"};
-}
-
 }  // namespace
 
 Task<bool> pin_image(Fleet& fleet, const Reports& reports, JobRequest& request) {
@@ -116,11 +106,8 @@ Task<std::vector<Choice>> stage_inputs(Fleet& fleet, const Placement& placement,
   std::vector<Choice> last;
   std::string relay_reason;
   if (!request.output.empty()) relay_reason = co_await route_output(fleet, request, spec, last);
-  for (const auto& choice :
-       {require_lasting_results(placement, request, relay_reason, submit.detach),
-        mind_requirements(request, inputs)}) {
-    if (choice) last.push_back(*choice);
-  }
+  if (const auto risk = require_lasting_results(placement, request, relay_reason, submit.detach))
+    last.push_back(*risk);
   std::vector<Choice> choices;
   for (const ChannelSource& source : inputs.channels) {
     choices.push_back(co_await stage_channel(fleet, source, spec));

@@ -5,7 +5,9 @@
 #include "clusterctl/cli/values.hpp"
 #include "clusterctl/config/secrets.hpp"
 #include "clusterctl/job/artifacts/resume.hpp"
+#include "clusterctl/job/bundles/hub_models.hpp"
 #include "clusterctl/job/state/secrets.hpp"
+#include "clusterctl/job/submit/bundles.hpp"
 #include "clusterctl/job/submit/launching.hpp"
 #include "clusterctl/ui/terminal.hpp"
 #include "common/os/files.hpp"
@@ -63,10 +65,20 @@ Mount parse_mount(const std::string& text) {
   return {source, target, is_read_only};
 }
 
-void require_known_host(const Fleet& fleet, const std::string& name) {
-  if (name.empty() || contains(fleet.labels(), name)) return;
-  throw InputError(format_text("--gpu-ids: {} is not one of the hosts", name),
-                   "spell it as the hostfile does");
+// A host's own list wins over that of its group.
+void resolve_gpu_hosts(const Fleet& fleet, std::map<std::string, std::vector<int>>& lists) {
+  for (const auto& [name, indices] : std::map(lists)) {
+    bool is_known = name.empty() || contains(fleet.labels(), name);
+    for (size_t i = 0; name.starts_with('@') && i < fleet.size(); ++i) {
+      if (!contains(fleet.host(i).groups, name.substr(1))) continue;
+      lists.try_emplace(fleet.host(i).label, indices);
+      lists.erase(name);
+      is_known = true;
+    }
+    if (is_known) continue;
+    throw InputError(format_text("--gpu-ids: {} is not one of the hosts", name),
+                     "spell it as the hostfile does");
+  }
 }
 
 }  // namespace
@@ -103,6 +115,16 @@ Options SubmitCommand::submit_options(const std::string& default_gpus) {
        "stop waiting for GPUs after this long (default: a day)"}};
 }
 
+Options SubmitCommand::bundle_options() {
+  return {
+      {"--requirements", &request.requirements, "FILE",
+       "build a requirements.txt, pyproject.toml, uv.lock or environment.yml here, and run in it"},
+      {"--extra", &bundles.extras, "NAME", "with --requirements: an optional part of the project"},
+      {"--hf-model", &request.hub_models, "NAME[@REVISION]",
+       "give every host this model of the Hugging Face Hub"},
+      {"--refresh", &bundles.refresh, "", "look for newer packages and models than last time"}};
+}
+
 void SubmitCommand::validate() {
   if (gpus_ && procs_) throw InputError("--gpus excludes --procs", "keep one");
   if (gpus_) request.gpus = parse_size("--gpus", *gpus_, request.min_size);
@@ -120,6 +142,24 @@ void SubmitCommand::validate() {
   validate_rules(request.rules);
   request.program = trailing;
   resolve_workdir(request.workdir);
+  if (request.sagemaker && request.requirements.empty() && !request.workdir.empty()) {
+    // Under that name, the image's own toolkit installs them.
+    const bool is_toolkit = !trailing.empty() && trailing[0] == sagemaker_entry;
+    const std::string usual = request.workdir + "/requirements.txt";
+    if (!is_toolkit && is_file(usual)) request.requirements = usual;
+  }
+  if (request.requirements == "none") request.requirements.clear();
+  if (!request.requirements.empty()) {
+    request.requirements = local_path(request.requirements);
+    check_readable("--requirements", request.requirements);
+  }
+  require_input(bundles.extras.empty() || !request.requirements.empty(),
+                "--extra has no meaning without --requirements",
+                "add that option, or remove this one");
+  require_input(!bundles.refresh || !request.requirements.empty() || !request.hub_models.empty(),
+                "--refresh has no meaning without --requirements or --hf-model",
+                "add one of them, or remove this option");
+  std::ranges::for_each(request.hub_models, check_model_name);
   if (!request.image.empty()) check_image_name("--image", request.image);
   if (!request.output.empty()) request.output = checked_place("--output", request.output);
   submit.hosts = hosts;
@@ -179,9 +219,10 @@ void NewJobCommand::validate() {
 }
 
 Task<int> NewJobCommand::run_on(Fleet& fleet) {
-  for (const auto& [host, indices] : request.gpu_indices) require_known_host(fleet, host);
+  resolve_gpu_hosts(fleet, request.gpu_indices);
   JobInputs inputs{.launch_secrets = read_launch_secrets(request)};
   inputs.weights = co_await open_weights(request);
+  open_bundle_inputs(request, request.workdir, bundles, inputs);
   inputs.code = co_await open_workdir(request);
   inputs.channels =
       co_await open_channels(request.channels, submit.dry_run ? "" : upload_to,
@@ -189,11 +230,13 @@ Task<int> NewJobCommand::run_on(Fleet& fleet) {
 
   const Deadline wait_limit = after(submit.gpu_wait);
   for (int races = 0;; ++races) {
-    const Reports reports = co_await gather_reports_for(fleet, request, wait_limit, submit.dry_run);
+    const Placer place = [this](const Reports& all) { return place_ranks(all, request); };
+    const Reports reports =
+        co_await gather_with_bundles(fleet, request, inputs, place, wait_limit, submit.dry_run);
     const Job named{.name = request.name};
     co_await require_free_name(fleet, named, answering_hosts(reports, JobView()));
-    const Plan plan = co_await check_and_plan(fleet, reports, place_ranks(reports, request),
-                                              request, inputs, submit);
+    const Plan plan =
+        co_await check_and_plan(fleet, reports, place(reports), request, inputs, submit);
     std::exception_ptr refusal;
     bool is_race = false;
     try {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "clusterctl/cli/subcommand.hpp"
+#include "clusterctl/job/submit/inputs.hpp"
 #include "clusterctl/job/submit/submit_options.hpp"
 #include "common/model/job.hpp"
 
@@ -16,8 +17,10 @@ public:
 
 protected:
   Options submit_options(const std::string& default_gpus);
+  Options bundle_options();
 
   SubmitOptions submit;
+  BundleOptions bundles;
   std::optional<int> max_restarts;
   std::optional<int64_t> host_timeout_ms;
 

@@ -43,7 +43,19 @@ public:
   }
 
 private:
+  // A misspelt group would skip its step on every host.
+  void require_known_groups(const PlaybookStep& step) const {
+    try {
+      for (const Template& condition : step.conditions) {
+        for (const auto& group : condition.groups()) require_group(hosts.groups, group);
+      }
+    } catch (const InputError& error) {
+      throw InputError(step.place + ": " + error.what(), error.fix());
+    }
+  }
+
   Task<int> run_on(Fleet& fleet) override {
+    for (const PlaybookStep& step : playbook_.steps) require_known_groups(step);
     Play play;
     PlayView view(play, dry_run_ || shows_diffs_);
     NoteBoard notes;

@@ -91,6 +91,7 @@ Task<> HostExecutor::connect() {
   const DescribeHost request{
       spec_.playbook.asks_about_gpus ? fleet_.options().answer_timeout().count() : 0};
   os_facts_ = co_await session_->ask(request);
+  values_.set_groups(fleet_.host(host_).groups);
   fill_values(values_, spec_.playbook, os_facts_, fleet_.labels(), host_);
 }
 

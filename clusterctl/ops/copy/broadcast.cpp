@@ -104,14 +104,14 @@ Task<> Broadcast::fill(size_t host, Session& session, HostCopy& copy) {
     trace(fleet_.host(host).label,
           "reading from " + (relay ? fleet_.host(relay->member).label : "this machine"));
     const PushEnded end = co_await follow(session, relay, copy);
-    if (relay) tree_.end_reading(relay->member, end.restart_record.empty());
-    if (end.restart_record.empty()) co_return;
-    trace(fleet_.host(host).label, end.restart_record);
+    if (relay) tree_.end_reading(relay->member, end.failure.empty());
+    if (end.failure.empty()) co_return;
+    trace(fleet_.host(host).label, end.failure);
     if (relay) {
       tried.push_back(relay->member);
-      copy.restart_record = end.restart_record;
+      copy.failure = end.failure;
     } else if (++direct_tries == max_direct_tries) {
-      throw Error(end.restart_record, "copy it again once nothing is writing it");
+      throw Error(end.failure, "copy it again once nothing is writing it");
     }
   }
 }

@@ -13,7 +13,7 @@ struct HostCopy {
   int64_t received_bytes = 0;
   int64_t controller_bytes = 0;  // That crossed the controller's own connection.
   std::string written_by;        // The host that it shares the filesystem with.
-  std::string restart_record;    // Why it did not get all from another host.
+  std::string failure;           // Why it did not get all from another host.
 
   int64_t expected_bytes() const { return written_by.empty() ? difference.lacking_bytes : 0; }
 };

@@ -55,9 +55,9 @@ void show_copies(const std::vector<HostCopy>& copies, bool is_push, bool dry_run
     received += copy.received_bytes;
     if (copy.outcome.ending != Ending::ok) continue;
     groups.add(describe(copy, is_push, dry_run), copy.outcome.host);
-    if (!copy.restart_record.empty() && copy.controller_bytes > 0) {
+    if (!copy.failure.empty() && copy.controller_bytes > 0) {
       notes.add(copy.outcome.host,
-                "copied from here, since reading from a peer failed: " + copy.restart_record);
+                "copied from here, since reading from a peer failed: " + copy.failure);
     }
   }
   notes.show();

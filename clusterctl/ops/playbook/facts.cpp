@@ -44,7 +44,7 @@ std::map<std::string, Fact> facts_of(const OsFacts& host, const std::string& nam
 }  // namespace
 
 Strings fact_names() {
-  Strings names = {"hosts"};
+  Strings names = {"hosts", "group_names"};
   for (const auto& [name, value] : facts_of({}, "", 0)) names.push_back(name);
   return names;
 }

@@ -79,6 +79,30 @@ std::string with_double_quotes(std::string_view source) {
   return text;
 }
 
+// A group's name may have dots and dashes, and a variable's may not.
+std::string group_variable(const std::string& group) {
+  return "in_group_" + to_hex(group);
+}
+
+std::string with_group_tests(std::string_view expression, Strings& groups) {
+  std::string text;
+  char quote = 0;
+  for (size_t i = 0; i < expression.size(); ++i) {
+    const char letter = expression[i];
+    if (letter == '"' || letter == '\'')
+      quote = quote == 0 ? letter : quote == letter ? '\0' : quote;
+    if (letter != '@' || quote != 0) {
+      text += letter;
+      continue;
+    }
+    const size_t end = std::min(expression.find_first_of(" \t\n)", i), expression.size());
+    groups.emplace_back(expression.substr(i + 1, end - i - 1));
+    text += format_text("default({}, false)", group_variable(groups.back()));
+    i = end - 1;
+  }
+  return text;
+}
+
 // Notes the names that a template reads, and bends it to Jinja's ways where Inja's would mislead.
 class Reviewer {
 public:
@@ -212,6 +236,11 @@ void Values::set_list(const std::string& name, const Strings& texts) {
   data_->all[pointer_to(name)] = texts;
 }
 
+void Values::set_groups(const Strings& groups) {
+  set_list("group_names", groups);
+  for (const auto& group : groups) set_switch(group_variable(group), true);
+}
+
 void Values::define(const YamlNode& variable) {
   json value = data_->convert(variable, variable.key, *this);
   data_->all[variable.key] = std::move(value);
@@ -254,8 +283,9 @@ Template Template::of_condition(const std::string& expression, const std::string
   std::string_view bare = trim(expression);
   if (bare.starts_with("{{") && bare.ends_with("}}")) bare = bare.substr(2, bare.size() - 4);
   Template made;
+  const std::string test = with_group_tests(bare, made.groups_);
   made.parsed_ =
-      std::make_shared<Parsed>(format_text("{{% if {} %}}1{{% endif %}}", bare), place, false,
+      std::make_shared<Parsed>(format_text("{{% if {} %}}1{{% endif %}}", test), place, false,
                                "write it like gpus > 0 and not (os in [\"rhel\", \"rocky\"])");
   return made;
 }

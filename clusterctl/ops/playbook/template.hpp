@@ -19,6 +19,8 @@ public:
   void set(const std::string& name, int64_t number);
   void set_switch(const std::string& name, bool is_on);
   void set_list(const std::string& name, const Strings& texts);
+  // Those of the host, which a condition tests as @NAME.
+  void set_groups(const Strings& groups);
   // Each of its texts is a template. Without quotes, yes and no are switches, and 12 is a number.
   void define(const YamlNode& variable);
 
@@ -40,6 +42,7 @@ public:
   // Those that it reads, but for its own and those under default().
   void require_names(const Strings& known) const;
   std::set<std::string> names() const;
+  const Strings& groups() const { return groups_; }
 
   std::string render(const Values& values) const;
   // The items, if it is nothing but a list's name; otherwise its one text.
@@ -49,6 +52,7 @@ public:
 private:
   struct Parsed;
   std::shared_ptr<const Parsed> parsed_;
+  Strings groups_;
 };
 
 }  // namespace clusterctl

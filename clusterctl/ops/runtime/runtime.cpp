@@ -58,12 +58,23 @@ std::vector<Runtime> own_runtimes() {
   return runtimes;
 }
 
+std::string how_to_get_runtime(const std::string& kind) {
+  const std::string root = parent_folder(parent_folder(own_program_path()));
+  if (is_file(root + "/build.ninja"))
+    return "run " +
+           shell_line({parent_folder(root) + "/dev", kind == "cuda" ? "build-cuda" : "build"});
+  const std::string archive =
+      format_text("clusterctl-{}-runtime-{}-x86_64.tar.zst", CLUSTERCTL_VERSION, kind);
+  return format_text("run {}, with that archive of ./dev package",
+                     shell_line({"tar", "-C", root, "--strip-components=1", "-xf", archive}));
+}
+
 RuntimeChoice choose_runtime(const std::vector<Runtime>& runtimes, const OsFacts& host,
                              const std::string& wanted) {
   const bool has_gpus = !host.gpu.gpus.empty() || host.gpu.pci_devices > 0;
   std::string shortfall =
       has_gpus && wanted == "auto"
-          ? format_text("this clusterctl has no CUDA runtime; {}", how_to_get_cuda_runtime)
+          ? format_text("this clusterctl has no CUDA runtime; {}", how_to_get_runtime("cuda"))
           : "";
   for (const Runtime& runtime : runtimes) {
     if (runtime.architecture != host.architecture) continue;
@@ -78,7 +89,7 @@ RuntimeChoice choose_runtime(const std::vector<Runtime>& runtimes, const OsFacts
   }
   throw Error(format_text("this clusterctl has no {}runtime for {}",
                           wanted == "cuda" ? "CUDA " : "", host.architecture),
-              wanted == "cuda" ? how_to_get_cuda_runtime : how_to_get_cpu_runtime);
+              how_to_get_runtime(wanted == "cuda" ? "cuda" : "cpu"));
 }
 
 }  // namespace clusterctl

@@ -19,6 +19,9 @@ struct Runtime {
 // The newest CUDA first.
 std::vector<Runtime> own_runtimes();
 
+// The command that gives this installation the runtime of that kind, "cpu" or "cuda".
+std::string how_to_get_runtime(const std::string& kind);
+
 struct RuntimeChoice {
   Runtime runtime;
   std::string shortfall;  // Why it is for CPUs although the host has GPUs.

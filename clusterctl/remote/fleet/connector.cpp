@@ -43,7 +43,7 @@ Connector::Connector(const FleetOptions& options)
       delivery_(parent_folder(own_program_path()), options.checks_agent),
       config_(options.ssh_config, options.identity_files, home_folder()),
       new_keys_(options.tell),
-      client_(config_, options.connect_timeout(), options.transport == Transport::automatic) {
+      client_(config_, options.timeout, options.transport == Transport::automatic) {
   client_.known_hosts().on_new_key = std::bind_front(&Connector::note_new_key, this);
 }
 
@@ -53,11 +53,16 @@ void Connector::note_new_key(const SshSettings& settings, bool is_recorded) {
 }
 
 Task<Connection> Connector::connect(const Host& host) {
-  const Deadline deadline = after(options_.connect_timeout());
+  const SshTarget target{host.name,           host.user.empty() ? options_.user : host.user,
+                         host.port,           host.identity,
+                         host.host_key_alias, host.ssh_options};
+  const SshSettings settings = config_.settings_for(target);
+  const Deadline deadline = after(client_.login_limit(settings));
   // An sshd with too many logins under way drops new ones at random (MaxStartups).
   for (Duration pause = 100ms;; pause = std::min<Duration>(2 * pause, 1s)) {
     try {
-      Greeted greeted = co_await reach(host, duration_cast<Duration>(deadline - Clock::now()));
+      Greeted greeted =
+          co_await reach(host, target, settings, duration_cast<Duration>(deadline - Clock::now()));
       if (!greeted.greeting.wanted_architecture.empty()) trace(host.label, "uploading the agent");
       co_return co_await finish(std::move(greeted));
     } catch (const AgentSilent& error) {
@@ -70,10 +75,8 @@ Task<Connection> Connector::connect(const Host& host) {
   }
 }
 
-Task<Connector::Greeted> Connector::reach(const Host& host, Duration limit) {
-  const SshTarget target{host.name, host.user.empty() ? options_.user : host.user, host.port,
-                         host.identity, host.host_key_alias};
-  const SshSettings settings = config_.settings_for(target);
+Task<Connector::Greeted> Connector::reach(const Host& host, SshTarget target, SshSettings settings,
+                                          Duration limit) {
   const bool automatic = options_.transport == Transport::automatic;
   Unreachable on_timeout = silent_shell();
   std::optional<Unreachable> libssh2_failure;
@@ -96,7 +99,7 @@ Task<Connector::Greeted> Connector::reach(const Host& host, Duration limit) {
     // We know which keys were tried, and `ssh` does not say.
     if (libssh2_failure && libssh2_failure->fault() == SshFault::login) {
       if (error.fault() == SshFault::login || error.fault() == SshFault::protocol) {
-        throw Unreachable(*libssh2_failure);
+        throw libssh2_failure->with_words(error.words());
       }
     }
     throw;
@@ -140,7 +143,8 @@ Task<Connector::Greeted> Connector::reach_by_system_ssh(SshTarget target, SshSet
         note_new_key(settings, is_recorded);
       co_return greeted;
     } catch (const Timeout&) {
-      throw Unreachable(SshFault::timeout, "ssh timed out before a shell ran there");
+      throw Unreachable(SshFault::timeout, "ssh timed out before a shell ran there")
+          .with_words(last_line(greeted.stream->error_output()));
     } catch (const AgentSilent&) {
       const std::string output = greeted.stream->error_output();
       if (ssh.prompt || !wants_a_person(output, settings) || !can_prompt()) {

@@ -31,7 +31,7 @@ private:
     Transport transport = Transport::automatic;
   };
 
-  Task<Greeted> reach(const Host& host, Duration limit);
+  Task<Greeted> reach(const Host& host, SshTarget target, SshSettings settings, Duration limit);
   void note_new_key(const SshSettings& settings, bool is_recorded);
   Task<Greeted> reach_locally();
   Task<Greeted> reach_by_libssh2(SshSettings settings, Unreachable& on_timeout);

@@ -28,7 +28,6 @@ struct FleetOptions {
   bool checks_agent = false;  // Before each run, since it may be given sudo's password.
   std::function<void(const std::string&)> tell;
 
-  Duration connect_timeout() const { return timeout.value_or(10s); }
   // Without persistence mode, nvidia-smi takes seconds for each GPU.
   Duration answer_timeout() const { return timeout.value_or(30s); }
 };

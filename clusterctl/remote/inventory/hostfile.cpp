@@ -7,6 +7,7 @@
 #include "clusterctl/remote/inventory/ranges.hpp"
 #include "common/os/ip.hpp"
 #include "common/text/error.hpp"
+#include "common/text/printable.hpp"
 
 namespace clusterctl {
 namespace {
@@ -21,12 +22,22 @@ bool is_made_of(std::string_view text, std::string_view punctuation) {
   });
 }
 
+// What `ssh` takes for an alias, but for wildcards, and what is more likely a network, a URL or a
+// word processor's punctuation.
+bool is_alias(const std::string& name) {
+  std::string plain = name;
+  std::ranges::replace_if(plain, [](char c) { return static_cast<unsigned char>(c) > 127; }, 'x');
+  const Strings parts = split(name, '/');
+  return is_made_of(plain, "._-+%~/:") && is_utf8(name) && !contains(name, "\xE2\x80") &&
+         !contains(name, "::") && !contains(name, "..") && !contains(parts, "") &&
+         parts[0].find_first_not_of("0123456789.:") != std::string::npos;
+}
+
 // The resolver would take "8" for 0.0.0.8, and "10.0.0.010" for 10.0.0.8.
 bool is_name_or_address(const std::string& name) {
   const auto address = Endpoint::parse(name, 0);
-  if (contains(name, ":")) return address && is_made_of(name, ":.%_-");
-  if (address) return address->ip() == name;
-  return is_made_of(name, "._-") && name.find_first_not_of("0123456789.") != std::string::npos;
+  if (!address) return is_alias(name);
+  return contains(name, ":") ? is_made_of(name, ":.%_-") : address->ip() == name;
 }
 
 int number_for(std::string_view key, std::string_view value, int highest) {
@@ -36,13 +47,6 @@ int number_for(std::string_view key, std::string_view value, int highest) {
                      format_text("give a whole number from 1 to {}", highest));
   }
   return static_cast<int>(number);
-}
-
-std::string checked_user(std::string_view user) {
-  if (!is_made_of(user, "._-@\\")) {
-    throw InputError(format_text("'{}' is not a user name", user), "write user@host");
-  }
-  return std::string(user);
 }
 
 // Open MPI's spellings of each option.
@@ -119,11 +123,6 @@ std::vector<Host> parse_line(const Strings& line) {
   if (contains(first, "=")) {
     throw InputError("the line starts with an option", "put the host first: node01 slots=8");
   }
-  if (first.starts_with('[') && first.ends_with(']') && std::isalpha(first[1]) != 0 &&
-      !contains(first, "::") && std::ranges::count(first, ':') < 2) {
-    throw InputError(first + " is a section of an Ansible inventory",
-                     "keep only the lines that name hosts");
-  }
   const Strings names = expand_ranges(first);
   const auto options = parse_options(line);
   std::vector<Host> hosts;
@@ -134,7 +133,7 @@ std::vector<Host> parse_line(const Strings& line) {
 // Joins the lines that name one host.
 class HostList {
 public:
-  void add(const Host& host, size_t line_number) {
+  void add(const Host& host, const std::string& group, size_t line_number) {
     const auto key = std::pair(lower(host.name), host.port);
     const auto [entry, is_new] =
         seen_.try_emplace(key, hosts_.size(), line_number, host.slots.has_value());
@@ -144,10 +143,21 @@ public:
                          "split the fleet");
       }
       hosts_.push_back(host);
+      hosts_.back().groups = {"all", group};
       return;
     }
     const Seen& seen = entry->second;
     Host& first = hosts_[seen.index];
+    if (!contains(first.groups, group)) {
+      const std::string line = hostfile_line(host);
+      if (line != hostfile_line(first) &&
+          line != hostfile_line({.name = host.name, .port = host.port})) {
+        throw InputError(format_text("{} has other options on line {}", host.name, seen.line),
+                         "give them only where it is first listed");
+      }
+      first.groups.push_back(group);
+      return;
+    }
     if (seen.has_slots || host.slots) {
       throw InputError(
           format_text("{} is also on line {}, so its slots are unclear", host.name, seen.line),
@@ -164,6 +174,7 @@ public:
     std::map<std::string, int> uses;
     for (const auto& host : hosts_) ++uses[lower(host.name)];
     for (auto& host : hosts_) {
+      if (host.groups.size() > 2) std::erase(host.groups, "ungrouped");
       if (uses[lower(host.name)] > 1) host.label = label_with_port(host);
     }
     return std::move(hosts_);
@@ -180,6 +191,13 @@ private:
 };
 
 }  // namespace
+
+std::string checked_user(std::string_view user) {
+  if (!is_made_of(user, "._-@\\")) {
+    throw InputError(format_text("'{}' is not a user name", user), "write user@host");
+  }
+  return std::string(user);
+}
 
 Host parse_host(std::string_view word) {
   if (word.starts_with('^')) {
@@ -208,8 +226,8 @@ Host parse_host(std::string_view word) {
   }
   if (!is_name_or_address(host.name)) {
     throw InputError(format_text("'{}' is not a host name or an IP address", word),
-                     "a name has only letters, digits, dots, dashes and underscores, and an "
-                     "address no leading zeros");
+                     "a name has no wildcard, quote or other sign of a shell, and an address no "
+                     "leading zeros");
   }
   return host;
 }
@@ -220,20 +238,43 @@ std::string label_with_port(const Host& host) {
                                   : format_text("{}:{}", host.name, *host.port);
 }
 
-std::vector<Host> parse_hostfile(std::string_view text, const std::string& file_name) {
+std::optional<std::string> section_name(std::string_view word) {
+  if (word.size() < 3 || !word.starts_with('[') || word.find(']') != word.size() - 1)
+    return std::nullopt;
+  const std::string name(word.substr(1, word.size() - 2));
+  const bool is_range = name.find_first_not_of("0123456789-,/:") == std::string::npos;
+  return is_range || Endpoint::parse(name, 0) ? std::nullopt : std::optional(name);
+}
+
+void check_group_name(const std::string& name) {
+  if (is_made_of(name, "._-")) return;
+  throw InputError(format_text("'{}' is not a name for a group", name),
+                   "use letters, digits, dots, dashes and underscores");
+}
+
+Inventory parse_hostfile(std::string_view text, const std::string& file_name) {
+  Inventory inventory{.groups = {"all", "ungrouped"}};
+  std::string group = "ungrouped";
   HostList list;
   HostfileText lines(text);
   try {
     while (const auto line = lines.next_line()) {
-      for (const auto& host : parse_line(*line)) list.add(host, lines.line_number());
+      if (const auto name = section_name(line->front())) {
+        if (line->size() > 1) throw stray_word(line->at(1));
+        check_group_name(*name);
+        inventory.groups.insert(group = *name);
+        continue;
+      }
+      for (const auto& host : parse_line(*line)) list.add(host, group, lines.line_number());
     }
   } catch (const InputError& error) {
     throw InputError(format_text("{}:{}: {}", file_name, lines.line_number(), error.what()),
                      error.fix());
   }
-  auto hosts = std::move(list).labelled();
-  if (hosts.empty()) throw InputError(file_name + " names no host", "put one host on each line");
-  return hosts;
+  inventory.hosts = std::move(list).labelled();
+  if (inventory.hosts.empty())
+    throw InputError(file_name + " names no host", "put one host on each line");
+  return inventory;
 }
 
 std::string hostfile_line(const Host& host) {

@@ -7,10 +7,17 @@
 namespace clusterctl {
 
 // The hosts in order of first appearance. Throws InputError naming `file_name` and the line.
-std::vector<Host> parse_hostfile(std::string_view text, const std::string& file_name);
+Inventory parse_hostfile(std::string_view text, const std::string& file_name);
 
 // One "[user@]name" with its ranges already expanded. Throws InputError.
 Host parse_host(std::string_view word);
+
+// These two throw InputError.
+std::string checked_user(std::string_view user);
+void check_group_name(const std::string& name);
+
+// The NAME of "[NAME]", unless that is a range or an IPv6 address.
+std::optional<std::string> section_name(std::string_view word);
 
 // "name:port", or "[address]:port" for IPv6.
 std::string label_with_port(const Host& host);

@@ -4,18 +4,6 @@
 #include "common/text/typed_text.hpp"
 
 namespace clusterctl {
-namespace {
-
-std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
-  std::string result;
-  for (size_t at = text.find(from); at != std::string_view::npos; at = text.find(from)) {
-    result.append(text.substr(0, at)).append(to);
-    text.remove_prefix(at + from.size());
-  }
-  return result.append(text);
-}
-
-}  // namespace
 
 HostfileText::HostfileText(std::string_view bytes) {
   // Web pages are full of these spaces.

@@ -39,6 +39,18 @@ void expand_range(const std::string& range, Strings& numbers) {
     parts.insert(parts.end(), stepped.begin() + 1, stepped.end());
   }
   if (parts.size() == 2) parts.emplace_back("1");
+  const auto is_letter = [](const std::string& part) {
+    return part.size() == 1 && std::isalpha(static_cast<unsigned char>(part[0])) != 0;
+  };
+  if (contains(range, ":") && parts.size() == 3 && is_letter(parts[0]) && is_letter(parts[1])) {
+    const int64_t step = parse_integer(parts[2]).value_or(0);
+    if (parts[1] < parts[0] || step < 1 || step > 'z')
+      throw bad_range(range, "does not count upward");
+    for (int64_t letter = static_cast<unsigned char>(parts[0][0]); letter <= parts[1][0];
+         letter += step)
+      numbers.emplace_back(1, static_cast<char>(letter));
+    return;
+  }
   const auto is_number = [](const std::string& part) {
     return !part.empty() && part.size() <= max_number &&
            part.find_first_not_of(digits) == std::string::npos;

@@ -6,7 +6,7 @@
 namespace clusterctl {
 
 // Expands a comma-separated list, in order. Brackets take pdsh's 1-8, ClusterShell's 1-8/2 and
-// Ansible's 1:8 and 1:8:2; those around an IPv6 address stay. Throws InputError.
+// Ansible's 1:8, 1:8:2 and a:f; those around an IPv6 address stay. Throws InputError.
 Strings expand_ranges(std::string_view list);
 
 // The shortest list that we can find that expands to the same names.

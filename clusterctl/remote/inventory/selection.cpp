@@ -1,52 +1,46 @@
 #include "clusterctl/remote/inventory/selection.hpp"
 
-#include <cerrno>
-#include <cstring>
+#include <algorithm>
 #include <map>
 #include <set>
 
 #include "clusterctl/remote/inventory/hostfile.hpp"
 #include "clusterctl/remote/inventory/ranges.hpp"
-#include "common/os/files.hpp"
 #include "common/text/error.hpp"
 
 namespace clusterctl {
 namespace {
 
-constexpr size_t largest_hostfile_mib = 4;
-
-std::vector<Host> read_hostfile(const std::string& path) {
-  const auto text = read_file(path, (largest_hostfile_mib << 20U) + 1);
-  if (!text) {
-    throw InputError(format_text("cannot read the hostfile {}: {}", path, std::strerror(errno)),
-                     "write one host on each line of it, or name another with -f, or name hosts "
-                     "with -w 'node[01-08]'");
-  }
-  if (text->size() > largest_hostfile_mib << 20U) {
-    throw InputError(
-        format_text("{} is larger than the limit of {} MiB", path, largest_hostfile_mib),
-        "check that it is the hostfile");
-  }
-  return parse_hostfile(*text, path);
-}
-
-// Every way to name each host.
+// Every way to name each host. What an inventory calls it comes before its address.
 std::multimap<std::string, Host> by_name(const std::vector<Host>& hosts) {
   std::multimap<std::string, Host> index;
+  std::set<std::string> labels;
+  for (const auto& host : hosts) labels.insert(lower(host.label));
   for (const auto& host : hosts) {
-    index.emplace(lower(host.name), host);
-    if (host.port) index.emplace(lower(label_with_port(host)), host);
+    index.emplace(lower(host.label), host);
+    for (const auto& name : std::set{lower(host.name), lower(label_with_port(host))}) {
+      if (!labels.contains(name)) index.emplace(name, host);
+    }
   }
   return index;
 }
 
+void add_members(const std::string& group, const Inventory& inventory, std::vector<Host>& named) {
+  require_group(inventory.groups, group);
+  std::ranges::copy_if(inventory.hosts, std::back_inserter(named),
+                       [&](const Host& host) { return contains(host.groups, group); });
+}
+
 // The hosts that a flag's lists name: as `known` has them, or else as they are written.
-std::vector<Host> named_by(const std::string& flag, const Strings& lists,
-                           const std::vector<Host>& known) {
-  const auto index = by_name(known);
+std::vector<Host> named_by(const std::string& flag, const Strings& lists, const Inventory& known) {
+  const auto index = by_name(known.hosts);
   std::vector<Host> named;
   try {
     for (const auto& word : expand_ranges(join(words(join(lists, " ")), ","))) {
+      if (word.starts_with('@')) {
+        add_members(word.substr(1), known, named);
+        continue;
+      }
       const size_t name_start = word.rfind('@') + 1;
       auto [match, end] = index.equal_range(lower(word.substr(name_start)));
       if (match == end) named.push_back(parse_host(word));
@@ -63,19 +57,24 @@ std::vector<Host> named_by(const std::string& flag, const Strings& lists,
 
 }  // namespace
 
-std::vector<Host> select_hosts(const HostSelection& selection) {
-  const std::string path = selection.path();
-  std::vector<Host> listed;
-  if (!selection.hostfile.empty() || selection.only.empty() || is_file(path)) {
-    listed = read_hostfile(path);
-  }
-  const auto chosen = selection.only.empty() ? listed : named_by("--hosts", selection.only, listed);
+void require_group(const std::set<std::string>& groups, const std::string& name) {
+  if (groups.contains(name)) return;
+  throw InputError(format_text("there is no group called {}", name),
+                   groups.empty()
+                       ? "name the hostfile or inventory that has it with -f"
+                       : "the groups are " + join_some({groups.begin(), groups.end()}, ", ", 12));
+}
+
+std::vector<Host> select_hosts(Inventory inventory, const HostSelection& selection) {
+  std::vector<Host>& listed = inventory.hosts;
+  const auto chosen =
+      selection.only.empty() ? listed : named_by("--hosts", selection.only, inventory);
 
   std::set<std::string> known;
   listed.insert(listed.end(), chosen.begin(), chosen.end());
   for (const auto& host : listed) known.insert(host.label);
   std::set<std::string> left_out;
-  for (const auto& host : named_by("--exclude", selection.excluded, listed)) {
+  for (const auto& host : named_by("--exclude", selection.excluded, inventory)) {
     if (!known.contains(host.label)) {
       throw InputError("--exclude: " + host.label + " is not one of the hosts",
                        "spell it as the hostfile does");
@@ -85,7 +84,10 @@ std::vector<Host> select_hosts(const HostSelection& selection) {
 
   std::vector<Host> hosts;
   for (const auto& host : chosen) {
-    if (left_out.insert(host.label).second) hosts.push_back(host);
+    if (!left_out.insert(host.label).second) continue;
+    const auto problem = inventory.problems.find(host.label);
+    if (problem != inventory.problems.end()) throw InputError(problem->second);
+    hosts.push_back(host);
   }
   if (hosts.empty())
     throw InputError("no host is left", "name more with --hosts, or exclude fewer");

@@ -23,6 +23,19 @@ void refuse_what_libssh2_lacks(const SshSettings& settings) {
 
 }  // namespace
 
+Duration SshClient::login_limit(const SshSettings& settings) const {
+  if (timeout_) return *timeout_;
+  // A proxy such as AWS's Session Manager first logs in itself.
+  const auto limit_of = [](const SshSettings& one) {
+    return std::max<Duration>(one.has_proxy_command ? 30s : 10s, one.connect_timeout_s * 1s);
+  };
+  Duration limit = limit_of(settings);
+  for (const auto& hop : split(settings.jumps, ',')) {
+    if (!hop.empty()) limit = std::max(limit, limit_of(config_.settings_for(parse_jump(hop))));
+  }
+  return limit;
+}
+
 Task<std::unique_ptr<Stream>> SshClient::execute(SshSettings settings, std::string command,
                                                  Unreachable& on_timeout) {
   const auto session = co_await connect(std::move(settings), 0, on_timeout);
@@ -80,7 +93,7 @@ Task<std::shared_ptr<SshSession>> SshClient::connect_to_bastion(std::string jump
   Unreachable failure(SshFault::bastion, "");
   try {
     // A little less than the hosts behind it have, so that they can report the reason.
-    co_return co_await within(timeout_ * 9 / 10, connect(settings, depth, failure));
+    co_return co_await within(login_limit(settings) * 9 / 10, connect(settings, depth, failure));
   } catch (const NeedsSystemSsh&) {
     throw;
   } catch (const Unreachable& error) {

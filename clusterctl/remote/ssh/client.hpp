@@ -7,11 +7,14 @@ namespace clusterctl {
 // SSH through libssh2: directly, or through bastions.
 class SshClient {
 public:
-  // `timeout` is for logging in to a bastion, which no single host's deadline covers.
-  SshClient(const SshConfig& config, Duration timeout, bool avoids_public_addresses)
+  // Without a `timeout`, the configuration gives one.
+  SshClient(const SshConfig& config, std::optional<Duration> timeout, bool avoids_public_addresses)
       : config_(config), timeout_(timeout), avoids_public_addresses_(avoids_public_addresses) {}
 
   KnownHosts& known_hosts() { return known_hosts_; }
+
+  // For the whole login, also through a proxy or a bastion.
+  Duration login_limit(const SshSettings& settings) const;
 
   // The command's standard input and output. Throws Unreachable or NeedsSystemSsh.
   // `on_timeout` is kept at what to report should the caller's time run out.
@@ -25,7 +28,7 @@ private:
   Bastion& bastion_for(const std::string& jumps, int depth);
 
   const SshConfig& config_;
-  Duration timeout_;
+  std::optional<Duration> timeout_;
   bool avoids_public_addresses_;
   KnownHosts known_hosts_;
   std::map<std::pair<int, std::string>, Bastion> bastions_;

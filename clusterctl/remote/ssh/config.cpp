@@ -42,6 +42,19 @@ bool asks_nothing(const ConfigLine& line) {
   return contains(harmless, line.keyword) || value == "none" || value == "no";
 }
 
+// Such as "90" or "1m30s".
+int64_t seconds_of(std::string_view text) {
+  constexpr int64_t day = 86400;
+  int64_t seconds = 0;
+  while (const auto number = leading_number(text)) {
+    text.remove_prefix(std::min(text.find_first_not_of("0123456789"), text.size()));
+    const std::string unit = lower(text.substr(0, 1));
+    seconds += std::clamp<int64_t>(*number, 0, day) * (unit == "m" ? 60 : unit == "h" ? 3600 : 1);
+    text.remove_prefix(unit.size());
+  }
+  return std::min(seconds, day);
+}
+
 // Collects the lines that apply to one host. As in `ssh`, the first value of a setting wins.
 class Collector {
 public:
@@ -60,7 +73,8 @@ public:
 
   Strings identity_files;
   std::string unsupported;
-  Strings possible_strictness;  // As Match blocks would have it.
+  Strings possible_strictness;    // As Match blocks would have it.
+  int64_t connect_timeout_s = 0;  // The same.
 
 private:
   enum class Applies { no, maybe, yes };  // Only `ssh` can decide a Match.
@@ -76,6 +90,10 @@ private:
         continue;
       } else if (line.keyword == "include") {
         walk(line.included, applies);
+      } else if (line.keyword == "connecttimeout") {
+        if (!first_.contains(line.keyword))
+          connect_timeout_s = std::max(connect_timeout_s, seconds_of(line.values.front()));
+        if (applies == Applies::yes) apply(line);
       } else if (applies == Applies::yes) {
         apply(line);
       } else if (!contains(harmless, line.keyword) && !first_.contains(line.keyword)) {
@@ -148,12 +166,18 @@ SshConfig::SshConfig(const std::string& file, Strings identity_files, std::strin
 
 SshSettings SshConfig::settings_for(const SshTarget& target) const {
   Collector found(target.name);
+  std::vector<ConfigLine> options;
+  for (const auto& option : target.options)
+    options.push_back(parse_config_line(option, "the inventory"));
+  found.collect(options);
   found.collect(lines_);
 
   Strings strictness = found.possible_strictness;
   strictness.push_back(lower(found.value("stricthostkeychecking")));
   SshSettings settings{.port = target.port ? *target.port : configured_port(found),
                        .address_family = lower(found.value("addressfamily", "any")),
+                       .has_proxy_command = lower(found.value("proxycommand", "none")) != "none",
+                       .connect_timeout_s = found.connect_timeout_s,
                        .identities_only = is_yes(found.value("identitiesonly")),
                        .host_key_alias = target.host_key_alias.empty()
                                              ? lower(found.value("hostkeyalias"))

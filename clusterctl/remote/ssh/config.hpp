@@ -12,6 +12,7 @@ struct SshTarget {
   std::optional<int> port;
   std::string identity;
   std::string host_key_alias;
+  Strings options;  // As -o takes them.
 };
 
 struct SshSettings {
@@ -20,6 +21,8 @@ struct SshSettings {
   int port = 22;
   std::string address_family;
   std::string jumps;  // ProxyJump's list, the nearest bastion first.
+  bool has_proxy_command = false;
+  int64_t connect_timeout_s = 0;  // 0 where none is set.
 
   Strings identity_files;
   bool identities_only = false;

@@ -8,7 +8,9 @@ namespace {
 
 constexpr int deepest_include = 16;
 
-ConfigLine parse_line(std::string_view text, const std::string& place) {
+}  // namespace
+
+ConfigLine parse_config_line(std::string_view text, const std::string& place) {
   const size_t keyword_end = std::min(text.find_first_of(" \t="), text.size());
   std::string_view rest = trim(text.substr(keyword_end));
   if (rest.starts_with('=')) rest.remove_prefix(1);
@@ -21,6 +23,8 @@ ConfigLine parse_line(std::string_view text, const std::string& place) {
   return {lower(text.substr(0, keyword_end)), *values, place, {}};
 }
 
+namespace {
+
 struct Reader {
   void read(const std::string& path, int depth, std::vector<ConfigLine>& lines) const {
     if (depth > deepest_include) {
@@ -31,7 +35,7 @@ struct Reader {
       ++number;
       const std::string_view text = trim(raw);
       if (text.empty() || text.starts_with('#')) continue;
-      ConfigLine line = parse_line(text, format_text("{}:{}", path, number));
+      ConfigLine line = parse_config_line(text, format_text("{}:{}", path, number));
       if (line.keyword == "include") {
         include(line, depth, lines);
       } else {

@@ -12,6 +12,9 @@ struct ConfigLine {
   std::vector<ConfigLine> included;  // For Include: the lines of its files.
 };
 
+// Throws InputError.
+ConfigLine parse_config_line(std::string_view text, const std::string& place);
+
 // Empty when the file cannot be read. Relative Include paths start at `include_folder`.
 // Throws InputError where `ssh` would refuse the file too.
 std::vector<ConfigLine> read_ssh_config(const std::string& path, const std::string& include_folder,

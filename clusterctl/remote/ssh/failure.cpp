@@ -38,6 +38,13 @@ const Kind& kind_of(SshFault fault) {
 Unreachable::Unreachable(SshFault fault, const std::string& message, const std::string& fix)
     : Error(message, fix.empty() ? kind_of(fault).fix : fix), fault_(fault) {}
 
+Unreachable Unreachable::with_words(const std::string& words) const {
+  if (words.empty()) return *this;
+  Unreachable told(fault_, format_text("{}: {}", what(), words), fix());
+  told.words_ = words;
+  return told;
+}
+
 std::string Unreachable::check() const {
   return kind_of(fault_).check;
 }

@@ -29,8 +29,13 @@ public:
   // The stable name of the finding, such as "ssh.refused".
   std::string check() const;
 
+  // What a proxy or the host said, which `with_words` adds to the message.
+  const std::string& words() const { return words_; }
+  Unreachable with_words(const std::string& words) const;
+
 private:
   SshFault fault_;
+  std::string words_;
 };
 
 // libssh2 cannot do what this host needs, and the system's `ssh` may.

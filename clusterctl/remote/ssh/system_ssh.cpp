@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 
 #include "clusterctl/remote/ssh/known_hosts.hpp"
@@ -53,6 +54,27 @@ bool lacks_consent_to_key(std::string_view output, const SshSettings& settings) 
          contains(output, "Host key verification failed") && !contains(output, "WARNING: ");
 }
 
+// The last lines that are not `ssh`'s own: a proxy's errors, or a host's banner or last words.
+std::string foreign_words(std::string_view output) {
+  constexpr size_t max_lines = 2;
+  const Strings own = {
+      "Warning: Permanently added",  "Connection closed by", "Connection reset by",
+      "Connection timed out",        "Connection to ",       "kex_exchange_identification",
+      "ssh_exchange_identification", "banner exchange",      "Disconnected from",
+      "stdio forwarding failed",     "Permission denied (",  "Host key verification",
+      "Too many authentication",     "ssh: connect to host", "ssh: Could not resolve"};
+  Strings lines;
+  for (const auto& line : split(output, '\n')) {
+    const bool is_own =
+        std::ranges::any_of(own, [&](const auto& part) { return contains(line, part); });
+    const bool has_words =
+        std::ranges::any_of(line, [](unsigned char c) { return std::isalpha(c); });
+    if (!is_own && has_words) lines.push_back(last_line(line));
+    if (lines.size() > max_lines) lines.erase(lines.begin());
+  }
+  return join(lines, " ");
+}
+
 // `ssh` takes the home from the password database, and we take it from $HOME.
 void point_at_our_home(const SshSettings& settings, const SystemSshOptions& options,
                        Strings& arguments) {
@@ -99,6 +121,7 @@ Command system_ssh_command(const SshTarget& target, const SshSettings& settings,
   }
   if (!target.host_key_alias.empty())
     arguments.push_back("-oHostKeyAlias=" + target.host_key_alias);
+  for (const auto& option : target.options) arguments.push_back("-o" + option);
   point_at_our_home(settings, options, arguments);
   if (!target.user.empty()) arguments.insert(arguments.end(), {"-l", target.user});
   if (target.port) arguments.insert(arguments.end(), {"-p", std::to_string(*target.port)});
@@ -120,16 +143,25 @@ std::optional<Unreachable> explain_ssh_output(std::string_view output,
   }
   if (contains(output, "host key is known for")) return unknown_host_key();
   if (lacks_consent_to_key(output, settings)) return unconfirmed_host_key();
+  const std::string words = foreign_words(output);
   if (const auto methods = methods_left(output)) {
     if (wants_a_person(output, settings)) return needs_more_than_a_key(settings.user, *methods);
     if (contains(output, "UNPROTECTED PRIVATE KEY FILE")) {
       return Unreachable(SshFault::login, "ssh will not use a key file that others can read",
                          "run chmod 600 on the key file");
     }
-    return Unreachable(SshFault::login, format_text("login as {} was refused", settings.user));
+    return Unreachable(SshFault::login, format_text("login as {} was refused", settings.user))
+        .with_words(words);
+  }
+  // That is what `ssh` calls the far end of a proxy.
+  if (settings.has_proxy_command && contains(output, "UNKNOWN port") && !words.empty()) {
+    return Unreachable(SshFault::bastion, "its ProxyCommand failed",
+                       "correct what it says, until ssh HOST works")
+        .with_words(words);
   }
   for (const auto& complaint : complaints) {
-    if (contains(output, complaint.words)) return Unreachable(complaint.fault, complaint.message);
+    if (contains(output, complaint.words))
+      return Unreachable(complaint.fault, complaint.message).with_words(words);
   }
   return std::nullopt;
 }

@@ -9,6 +9,7 @@
 #include "clusterctl/job/staging/snapshot.hpp"
 #include "clusterctl/job/staging/workdir_listing.hpp"
 #include "clusterctl/job/submit/submit_command.hpp"
+#include "clusterctl/remote/sources/load.hpp"
 #include "clusterctl/sweep/bench/sweep_runner.hpp"
 #include "clusterctl/sweep/report/output.hpp"
 #include "clusterctl/ui/json_parts.hpp"
@@ -143,6 +144,12 @@ public:
       const auto [inputs, is_new] = known_inputs.try_emplace({request.workdir, request.image});
       if (is_new) inputs->second = co_await hash_inputs(request, file, folder);
       setting.inputs = inputs->second;
+    }
+    for (SweepFleet& fleet : sweep.fleets) {
+      if (fleet.is_provisioned) continue;
+      const HostSelection all{.hostfile = fleet.name};
+      const Inventory inventory = co_await load_inventory(all);
+      for (const Host& host : select_hosts(inventory, all)) fleet.hosts.push_back(host.label);
     }
     SweepRunner sweep_runner(sweep, folder, retries_failed_);
     for (const SweepFleet& fleet : sweep.fleets) {

@@ -10,6 +10,7 @@ struct SweepFleet {
   std::string name;  // A hostfile, or an instance type.
   bool is_provisioned = false;
   std::optional<double> price;
+  Strings hosts;  // Of a hostfile.
 };
 
 // One point of what is varied.

@@ -7,7 +7,8 @@
 
 #include "clusterctl/cli/own_command.hpp"
 #include "clusterctl/cloud/ec2/fleet_record.hpp"
-#include "clusterctl/remote/inventory/selection.hpp"
+#include "clusterctl/config/text_file.hpp"
+#include "clusterctl/remote/inventory/hostfile.hpp"
 #include "clusterctl/sweep/report/summary.hpp"
 #include "common/digest/digest.hpp"
 #include "common/os/files.hpp"
@@ -25,7 +26,7 @@ std::string hash_of(const Strings& parts, size_t digits) {
 
 std::vector<int> counts_for(const Sweep& sweep, const SweepFleet& fleet) {
   if (fleet.is_provisioned) return sweep.host_counts;
-  const auto listed = static_cast<int>(select_hosts({.hostfile = fleet.name}).size());
+  const auto listed = static_cast<int>(fleet.hosts.size());
   if (sweep.host_counts.empty()) return {listed};
   if (sweep.host_counts.back() <= listed) return sweep.host_counts;
   throw InputError(format_text("{} has {}, and the sweep needs {}", fleet.name,
@@ -129,9 +130,13 @@ Strings SweepRunner::provisioning(const SweepFleet& fleet, int hosts) const {
 
 Strings SweepRunner::selection(const SweepFleet& fleet, int hosts) const {
   const std::string hostfile = fleet.is_provisioned ? fleet_file(fleet, "hosts") : fleet.name;
-  const std::vector<Host> listed = select_hosts({.hostfile = hostfile});
+  Strings listed = fleet.hosts;
+  if (fleet.is_provisioned) {
+    for (const Host& host : parse_hostfile(read_typed_file(hostfile), hostfile).hosts)
+      listed.push_back(host.label);
+  }
   Strings arguments = joined({"--hostfile=" + hostfile}, sweep_.reach_arguments);
-  for (int i = 0; i < hosts; ++i) arguments.push_back("--hosts=" + listed.at(i).label);
+  for (int i = 0; i < hosts; ++i) arguments.push_back("--hosts=" + listed.at(i));
   return arguments;
 }
 

@@ -78,7 +78,7 @@ TEST(LaunchRequest, AFirstCardWithoutEfaIsPassedOver) {
 
 TEST(Hostfile, KeepsTheOptionsOfAProvisionedHost) {
   const std::string line = "u@192.0.2.1 address=10.0.0.1 identity=~/k.pem host_key_alias=i-1";
-  EXPECT_EQ(hostfile_line(parse_hostfile(line, "hosts").at(0)), line);
+  EXPECT_EQ(hostfile_line(parse_hostfile(line, "hosts").hosts.at(0)), line);
   for (const char* bad : {"a address=b", "a address=::1", "a identity=", "a host_key_alias=a,b"}) {
     EXPECT_THROW(parse_hostfile(bad, "hosts"), InputError) << bad;
   }

@@ -4,10 +4,12 @@
 #include <set>
 
 #include "clusterctl/remote/inventory/hostfile.hpp"
+#include "clusterctl/remote/inventory/inventory_text.hpp"
 #include "clusterctl/remote/inventory/ranges.hpp"
 #include "clusterctl/remote/inventory/selection.hpp"
+#include "clusterctl/remote/sources/load.hpp"
+#include "common/os/files.hpp"
 #include "common/text/error.hpp"
-#include "tests/support/tree.hpp"
 
 namespace clusterctl {
 namespace {
@@ -45,6 +47,8 @@ TEST(Hostfile, ReadsWhatUsersBring) {
        "a slots=2\r\nb\r\n",
        "a*2 b"},
       {"a\rb\r", "a b"},
+      {"lab/gpu+1\nlab:b\nbüro%2", "lab/gpu+1 lab:b büro%2"},
+      {"[one]\na slots=2\nn[a:b]\n[two]\na", "a*2 na nb"},
       {"a\u00A0slots=2", "a*2"},
       {std::string("\xFF\xFE"
                    "a\0\r\0\n\0b\0",
@@ -52,7 +56,7 @@ TEST(Hostfile, ReadsWhatUsersBring) {
        "a b"},
   };
   for (const auto& [text, expected] : cases)
-    EXPECT_EQ(shown(parse_hostfile(text, "f")), expected) << text;
+    EXPECT_EQ(shown(parse_hostfile(text, "f").hosts), expected) << text;
 }
 
 TEST(Hostfile, RefusesWithFileLineAndFix) {
@@ -70,8 +74,11 @@ TEST(Hostfile, RefusesWithFileLineAndFix) {
       {"first slots=2", "also on line 1"},
       {"you@first", "another user"},
       {"^a", "--exclude"},
-      {"[gpu]", "Ansible"},
-      {"[gpu:vars]", "Ansible"},
+      {"[g*]", "name for a group"},
+      {"[gpu] a", "one host on each line"},
+      {"10.0.0.0/24", "not a host name"},
+      {"a/../b", "not a host name"},
+      {"\u201Ca\u201D", "not a host name"},
       {"slots=4", "host first"},
       {"n[3-1]", "upward"},
       {"n[01-100][001-02]", "unequally"},
@@ -113,8 +120,8 @@ TEST(Hostfile, RandomTextGivesHostsThatAreSafeForSshOrAnInputError) {
     std::string text;
     for (size_t n = random() % 9; n > 0; --n) text += pieces[random() % pieces.size()];
     try {
-      for (const auto& host : parse_hostfile(text, "f")) {
-        EXPECT_THAT(host.name, testing::MatchesRegex("[a-z0-9:.][-a-z0-9:.%]*")) << text;
+      for (const auto& host : parse_hostfile(text, "f").hosts) {
+        EXPECT_THAT(host.name, testing::MatchesRegex("[a-z0-9:.%][-a-z0-9:.%/]*")) << text;
         ++accepted;
       }
     } catch (const InputError&) {
@@ -125,7 +132,65 @@ TEST(Hostfile, RandomTextGivesHostsThatAreSafeForSshOrAnInputError) {
 }
 
 TEST(Hostfile, TheExampleIsValid) {
-  EXPECT_EQ(select_hosts({.hostfile = "hosts.example"}).size(), 11U);
+  EXPECT_EQ(parse_hostfile(read_file("hosts.example").value(), "f").hosts.size(), 11U);
+}
+
+TEST(Inventory, AnApplicationsPortIsNoSshPortOnceTheFileIsAnsibles) {
+  const auto hosts = [](const char* text, const char* file) {
+    return shown(parse_inventory(text, file).value().hosts);
+  };
+  EXPECT_EQ(hosts("[web]\na port=80", "hosts"), "a/80");
+  EXPECT_EQ(hosts("[web]\na port=80", "hosts.ini"), "a");
+  EXPECT_EQ(hosts("[web]\na port=80 ansible_user=me slots=2", "hosts"), "me@a*2");
+  EXPECT_EQ(hosts("; ours\n[web]\na:2222 role=cache\nb\nb", "hosts"), "a/2222 b");
+  EXPECT_EQ(hosts("a\na # ansible_user=me", "hosts"), "a*2");
+}
+
+TEST(Inventory, RefusesWithPlaceAndFixAndWithoutPasswords) {
+  for (const auto& [text, expected] : std::vector<std::pair<std::string, std::string>>{
+           {"[g]\na ansible_password=my secret", "f:2: a variable has no"},
+           {"[g:children]\nh\n[i]\na", "f:2: there is no group called h"},
+           {"a\n[g:vars]\nx=1", "f:2: there is no group called g"},
+           {"a\n[g:children]\nh\n[h:children]\ng", "form a loop"},
+           {"[g:kids]\na ansible_port=1", "f:1: [g:kids] is not"},
+           {"[g]\na slot=4", "f:2: a: slot="},
+           {"a ansible_port=ssh", "f:1: a: 'ssh' is not"},
+           {"a ansible_host=-oProxyCommand", "not a host name"},
+           {"a ansible_connection=docker", "docker"},
+           {"a ansible_user=\"{{ lookup('env', 'U') }}\"", "only Ansible can fill in"},
+           {"a ansible_user={{x}} x={{x}}{{x}}", "only Ansible can fill in"},
+           {"a ansible_ssh_common_args='-F ssh.cfg'", "with -F"},
+           {"all:\n  hosts:\n    - a", "f:2: hosts must be a map"},
+           {"all:\n  host:\n    a:", "f:2: a group has no host"}}) {
+    try {
+      select_hosts(parse_inventory(text, "f").value(), {});
+      ADD_FAILURE() << text;
+    } catch (const InputError& error) {
+      EXPECT_THAT(error.what() + error.fix(), HasSubstr(expected)) << text;
+      EXPECT_THAT(error.what(), testing::Not(HasSubstr("secret")));
+    }
+  }
+}
+
+TEST(Inventory, WhatIsWrittenGivesTheSameHostsAndGroups) {
+  const auto everything = [](const Inventory& inventory) {
+    Strings lines;
+    for (const Host& host : inventory.hosts) {
+      const std::set<std::string> groups(host.groups.begin(), host.groups.end());
+      lines.push_back(host.label + ": " + hostfile_line(host) + shell_line(host.ssh_options) +
+                      join({groups.begin(), groups.end()}, ","));
+    }
+    return lines;
+  };
+  for (const char* text :
+       {"c\n[g]\nme@a slots=2\nb port=1\nb port=2\n[h]\na", "[g]\na:22 slots=2\n[h:children]\ng",
+        "[g]\na ansible_host=10.0.0.1\n[all:vars]\n"
+        "ansible_ssh_common_args='-o ProxyCommand=\"ssh -W %h:%p it\" -J b'"}) {
+    const Inventory first = parse_inventory(text, "f").value();
+    EXPECT_TRUE(first.problems.empty());
+    EXPECT_EQ(everything(parse_inventory(inventory_text(first.hosts), "f").value()),
+              everything(first));
+  }
 }
 
 TEST(Ranges, FoldAsPeopleWriteThem) {
@@ -150,14 +215,18 @@ TEST(Ranges, FoldingLosesNoName) {
 }
 
 TEST(Selection, NamedHostsKeepTheirOptionsAndOthersAreAdded) {
-  const Tree folder(
-      std::map<std::string, std::string>{{"hosts", "me@n[1-3] slots=2\nlo port=1\nlo port=2\n"}});
+  const Inventory listed = parse_hostfile(
+      "me@n[1-3] slots=2\n[local]\nlo port=1\nlo port=2\n[odd]\nn1\nn3\n[none]", "f");
   const auto select = [&](Strings only, Strings excluded) {
-    return shown(select_hosts({folder.at("hosts"), std::move(only), std::move(excluded)}));
+    return shown(select_hosts(listed, {"f", std::move(only), std::move(excluded)}));
   };
   EXPECT_EQ(select({"n3,other", "you@n1 n3"}, {}), "me@n3*2 other you@n1*2");
   EXPECT_EQ(select({}, {"n[1-2]", "lo:1"}), "me@n3*2 lo:2/2");
   EXPECT_EQ(select({"lo"}, {"n1"}), "lo:1/1 lo:2/2");
+  EXPECT_EQ(select({"@odd,@local", "@none"}, {"lo:1"}), "me@n1*2 me@n3*2 lo:2/2");
+  EXPECT_EQ(select({"@all"}, {"@odd", "@local"}), "me@n2*2");
+  EXPECT_THAT([&] { select({}, {"@od"}); },
+              ThrowsMessage<InputError>(HasSubstr("no group called")));
   EXPECT_THAT([&] { select({}, {"n4"}); }, ThrowsMessage<InputError>(HasSubstr("n4 is not one")));
   EXPECT_THAT([&] { select({"n1"}, {"n1"}); },
               ThrowsMessage<InputError>(HasSubstr("no host is left")));

@@ -20,6 +20,20 @@ void expect_refusal(const Tree& tree, const std::string& words) {
               ThrowsMessage<Error>(HasSubstr(words)));
 }
 
+TEST(ImageFolder, UsesValidSkipsThumbnailsAndNamesOtherSplits) {
+  const Tree tree({{"train/a/1.jpg", ""},
+                   {"train/a/@eaDir/1.jpg/SYNOFILE_THUMB_M.jpg", ""},
+                   {"train/@eaDir/a/thumb.jpg", ""},
+                   {"train/b/1.jpg", ""},
+                   {"valid/b/2.jpg", ""},
+                   {"test/b/3.jpg", ""}});
+  const ImageFolder set = list_image_folder(tree.path(), FileSizes::skip);
+  EXPECT_THAT(set.train.classes,
+              ElementsAre(FieldsAre("a", testing::SizeIs(1)), FieldsAre("b", testing::SizeIs(1))));
+  EXPECT_EQ(set.validation.folder, "valid");
+  EXPECT_THAT(set.notes, ElementsAre(HasSubstr("other than train and val: test")));
+}
+
 TEST(ImageFolder, FollowsLinksSortsAsPythonDoesAndAlignsTheSplits) {
   const Tree tree({{"train/b/2.JPG", "22"},
                    {"train/b/10.png", "1"},

@@ -13,4 +13,7 @@ Strings complete_runtimes();
 RuntimePlace locate_runtime(const std::string& id);
 Task<> mark_runtime_complete(std::string folder);
 
+// Returns the bytes that it freed.
+int64_t remove_runtimes_except(Strings ids);
+
 }  // namespace clusterctl
