@@ -13,7 +13,7 @@ LAYERS = {
     "common": [
         "text",
         "model os digest folders safetensors",
-        "os/linux wire stacks",
+        "os/linux os/macos wire stacks",
         "async sagemaker",
         "tools transfer",
         "generations bundles",

@@ -15,19 +15,9 @@ ROOT = Path.cwd()
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "clusterctl/clang-tidy"
 
 ZIG = ROOT / ".conda/macos/lib/zig"
-LIBCXX_FEATURES = "THREADS MONOTONIC_CLOCK TERMINAL FILESYSTEM RANDOM_DEVICE LOCALIZATION UNICODE"
 FOR_MACOS = [
     "--target=arm64-apple-macos14",
-    "-nostdlibinc",
-    f"-isystem{ZIG}/libcxx/include",
-    f"-isystem{ZIG}/libcxxabi/include",
-    f"-idirafter{ZIG}/libc/include/any-macos-any",
-    "-D_LIBCPP_ABI_VERSION=1",
-    "-D_LIBCPP_ABI_NAMESPACE=__1",
-    "-D_LIBCPP_HARDENING_MODE=_LIBCPP_HARDENING_MODE_NONE",
-    "-D_LIBCPP_PSTL_BACKEND_SERIAL",
-    "-D_LIBCPP_HAS_WIDE_CHARACTERS=1",
-    *(f"-D_LIBCPP_HAS_{feature}=1" for feature in LIBCXX_FEATURES.split()),
+    *(ROOT / "cmake/macos_flags.txt").read_text().replace("ZIG", str(ZIG)).split(),
 ]
 
 
@@ -98,6 +88,9 @@ def run_tidy(sources: list[Path], builds: list[Path]) -> bool:
                         pool.submit(passes, source, build, entry["command"], inputs[source])
                     )
         results = [run.result() for run in runs]
-    for source in sorted(left):
+    only_macos = sorted(source for source in left if source.parent.name == "macos")
+    tidy = ["clang-tidy", "--quiet", *map(str, only_macos), "--", "-std=c++20", f"-I{ROOT}"]
+    results.append(subprocess.run([*tidy, "-w", *FOR_MACOS]).returncode == 0)
+    for source in sorted(left.difference(only_macos)):
         print(f"clang-tidy: skipped {source.relative_to(ROOT)}, which no build here compiles")
     return bool(results) and all(results)

@@ -8,7 +8,7 @@ target_compile_options(clusterctl_settings INTERFACE
   $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>
   -ffunction-sections -fdata-sections
   $<$<BOOL:${CLUSTERCTL_WERROR}>:-Werror>)
-target_link_options(clusterctl_settings INTERFACE -Wl,--gc-sections)
+target_link_options(clusterctl_settings INTERFACE $<IF:$<PLATFORM_ID:Darwin>,-Wl$<COMMA>-dead_strip,-Wl$<COMMA>--gc-sections>)
 if(CLUSTERCTL_SANITIZE)
   target_compile_options(clusterctl_settings INTERFACE -fsanitize=${CLUSTERCTL_SANITIZE}
     -fno-sanitize-recover=all -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)

@@ -1,4 +1,4 @@
-// Calls that each system spells differently. They are defined in linux/.
+// Calls that each system spells differently. They are defined in linux/ and macos/.
 #pragma once
 
 #include <sys/stat.h>

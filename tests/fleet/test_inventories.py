@@ -30,6 +30,8 @@ def test_an_inventory_gives_names_logins_and_groups_wherever_hosts_are_named(mak
         assert list(healthy) == ["gpu1", "gpu2", "gpu3"]
     launched = fleet.run("launch", "-f", "healthy", "-x", "@first-rack", "--", "hostname")
     assert said_by_rank(launched.out) == {0: ["node02"], 1: ["node03"]}
+    tailed = fleet.run("tail", "-f", "healthy", "--host", "@far")
+    assert said_by_rank(tailed.out) == said_by_rank(launched.out)
 
     step = "steps:\n- command: {run: touch made}\n  when: '@gpu and not (@%s)'\n"
     laptop.write("play.yaml", step % "first-rack")

@@ -141,9 +141,9 @@ class Fleet:
             *wrapper, self.controller, *arguments, env=self.environment | (env or {}), **options
         )
 
-    def run(self, *arguments, expect=0, env=None, timeout=180):
+    def run(self, *arguments, expect=0, timeout=180, **options):
         """Runs clusterctl on the laptop, and checks its exit status."""
-        child = self.start(*arguments, env=env, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        child = self.start(*arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options)
         out, err = child.communicate(timeout=timeout)
         result = Result(child.returncode, out.decode(), err.decode())
         assert expect in (None, result.code), f"{result.out[-3000:]}\n{result.err}"

@@ -33,10 +33,7 @@ CondaRequest python_request(const std::string& version, const std::string& subdi
   const Json file = {{"channels", {"conda-forge", "nodefaults"}},
                      {"dependencies", {"python=" + version}}};
   // The oldest glibc that the agent runs on, so that one Python serves every host.
-  return {"Python " + version,
-          dump_json(file, 1),
-          subdir,
-          {{"CONDA_OVERRIDE_GLIBC", "2.28"}, {"MAMBA_ADD_PIP_AS_PYTHON_DEPENDENCY", "false"}}};
+  return {"Python " + version, dump_json(file, 1), subdir, {{"CONDA_OVERRIDE_GLIBC", "2.28"}}};
 }
 
 // Conda's own records stay behind: they hold this machine's paths, and the channels' URLs.

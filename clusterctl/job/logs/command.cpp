@@ -35,6 +35,10 @@ public:
 
 private:
   Task<int> run_on(Fleet& fleet) override {
+    for (size_t i = 0; i < fleet.size(); ++i) {
+      for (const auto& group : fleet.host(i).groups)
+        filter_.groups["@" + group].push_back(fleet.host(i).label);
+    }
     TailRequest request{.path = file_, .last_lines = last_lines_, .follow = !no_follow_};
     if (!pattern_.empty()) request.filter = compile_pattern(pattern_, "--grep");
     const LineStyle style = json          ? LineStyle::json

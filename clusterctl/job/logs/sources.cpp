@@ -9,13 +9,15 @@
 namespace clusterctl {
 namespace {
 
-void keep_named_hosts(std::vector<TailHost>& hosts, const Strings& lists) {
-  if (lists.empty()) return;
-  const Strings wanted = expand_ranges(join(lists, ","));
+void keep_named_hosts(std::vector<TailHost>& hosts, const SourceFilter& filter) {
+  if (filter.host_lists.empty()) return;
+  Strings wanted = expand_ranges(join(filter.host_lists, ","));
   Strings names;
   for (const auto& host : hosts) names.push_back(host.name);
-  for (const auto& name : wanted) {
-    if (!contains(names, name)) {
+  for (const auto& name : Strings(wanted)) {
+    if (const auto group = filter.groups.find(name); group != filter.groups.end()) {
+      wanted.insert(wanted.end(), group->second.begin(), group->second.end());
+    } else if (!contains(names, name)) {
       throw InputError(format_text("--host: {} has no log here", name),
                        "choose from " + fold_names(names));
     }
@@ -42,7 +44,7 @@ std::vector<TailHost> job_sources(const Job& job, const std::vector<std::optiona
       if (wanted.empty() || wanted.contains(rank)) source.ranks.push_back(rank);
     }
   }
-  keep_named_hosts(hosts, filter.host_lists);
+  keep_named_hosts(hosts, filter);
   std::erase_if(hosts, [](const TailHost& host) { return host.ranks.empty(); });
   if (hosts.empty()) {
     throw InputError(format_text("none of these hosts has such a log of job {}", job.id),
@@ -55,7 +57,7 @@ std::vector<TailHost> file_sources(const Fleet& fleet, const SourceFilter& filte
   std::vector<TailHost> hosts;
   for (size_t place = 0; place < fleet.size(); ++place)
     hosts.push_back({place, 0, fleet.host(place).label, {0}});
-  keep_named_hosts(hosts, filter.host_lists);
+  keep_named_hosts(hosts, filter);
   return hosts;
 }
 

@@ -9,6 +9,7 @@ namespace clusterctl {
 struct SourceFilter {
   std::vector<int> ranks;  // Either may be empty, for all.
   Strings host_lists;
+  std::map<std::string, Strings> groups;  // Their hosts, by "@NAME".
 };
 
 // `places` has the place in the fleet of each of the job's hosts; those without one are left out.

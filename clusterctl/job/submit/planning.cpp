@@ -78,7 +78,7 @@ Task<Choice> place_code(Fleet& fleet, const Plan& plan, const Code& code, bool d
   std::vector<size_t> hosts;
   for (const PlannedHost* member : plan.members()) hosts.push_back(member->host);
   const int64_t sent = co_await deliver_code(fleet, code, hosts);
-  choice.reason = format_text("sent {}, which the hosts lacked", size_text(sent));
+  choice.reason = sent == 0 ? "already on all hosts" : "sent " + size_text(sent);
   co_return choice;
 }
 

@@ -11,18 +11,11 @@
 #include <csignal>
 #include <cstdio>
 
+#include "common/os/exec_lists.hpp"
 #include "common/os/fd.hpp"
-#include "common/text/strings.hpp"
 
 namespace clusterctl {
 namespace {
-
-std::vector<char*> as_pointers(Strings& strings) {
-  std::vector<char*> pointers;
-  for (auto& text : strings) pointers.push_back(text.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
 
 bool write_to(const char* path, std::string_view text) {
   const Fd file(::open(path, O_WRONLY | O_CLOEXEC));
@@ -99,26 +92,17 @@ pid_t start(const Command& command, char** arguments, char** variables, int repo
 }  // namespace
 
 pid_t spawn(const Command& command) {
-  Strings arguments = command.arguments;
-  Strings variables;
-  if (command.variables) {
-    for (const auto& [name, value] : *command.variables) variables.push_back(name + "=" + value);
-  }
-  auto argument_pointers = as_pointers(arguments);
-  auto variable_pointers = as_pointers(variables);
-
+  ExecLists lists(command);
   // A successful exec closes this pipe without a word.
   FdPair report = make_pipe();
-  const pid_t child =
-      start(command, argument_pointers.data(),
-            command.variables ? variable_pointers.data() : environ, report.theirs.get());
-  if (child < 0) throw_errno("cannot start " + arguments.at(0));
+  const pid_t child = start(command, lists.arguments(), lists.variables(), report.theirs.get());
+  if (child < 0) throw_errno("cannot start " + command.arguments.at(0));
   report.theirs = Fd();
   int failure = 0;
   if (TEMP_FAILURE_RETRY(::read(report.ours.get(), &failure, sizeof failure)) > 0) {
     ::waitpid(child, nullptr, 0);
     errno = failure;
-    throw_errno("cannot run " + arguments.at(0));
+    throw_errno("cannot run " + command.arguments.at(0));
   }
   return child;
 }
