@@ -41,8 +41,9 @@ void link_package(const std::string& package, const std::string& bundle) {
   for (const auto& entry : fs::recursive_directory_iterator(package)) {
     const std::string name = entry.path().native().substr(package.size() + 1);
     const std::string path = bundle + "/" + name;
-    // The last is the mark of a push that may not have ended yet.
-    if (name == relocation_list || name.starts_with(claim_prefix)) continue;
+    // Another launch may still be pushing the same files.
+    const bool is_draft = entry.path().filename().native().starts_with(part_prefix);
+    if (name == relocation_list || is_draft || name.starts_with(claim_prefix)) continue;
     if (!entry.is_symlink() && entry.is_directory()) {
       fs::create_directory(path);
       continue;

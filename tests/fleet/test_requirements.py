@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 
+from tests.support.containers import BASE, ROOT_HOME, as_root, give_podman, import_base
 from tests.support.fleet import WITH_PYTHON, said_by_rank
 from tests.support.gpus import report_of
 from tests.support.indexes import INDEX_URL, PASSWORD, SERVER, UV, publish_wheel, serve_indexes
@@ -151,6 +152,20 @@ def test_a_conda_file_brings_its_packages_variables_and_pip_section(make_fleet):
         "project/environment.yml", "channels: [conda-forge]\ndependencies: [nonesuch]"
     )
     assert "nonesuch" in launch(fleet, "environment.yml", "true", expect=1).err
+
+
+def test_an_image_without_python_gets_a_whole_environment(make_fleet):
+    fleet = make_fleet(1)
+    serve_indexes(fleet)
+    publish_wheel(fleet, "alpha")
+    fleet.laptop.write("project/requirements.txt", "alpha\n")
+    fleet.laptop.write("project/train.py", "import alpha; alpha.main()\n")
+    fleet.laptop.give_root_a_home(ROOT_HOME)
+    fleet.laptop.sudo(f"cp -r .config .condarc {ROOT_HOME}")
+    give_podman(fleet[0])
+    import_base(fleet[0])
+    flags = ("--image", BASE, "--sagemaker", "--workdir", "project")
+    assert said_by_rank(as_root(fleet, "launch", *flags, "--", "train.py").out) == {0: ["1.0"]}
 
 
 def test_packages_add_to_a_named_python_and_suit_the_gpus_and_models_load_offline(make_fleet):

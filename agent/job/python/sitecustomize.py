@@ -122,7 +122,7 @@ def watch_default_group(c10d: "Any") -> None:
 
     def update_and_mark(group: "Any") -> None:
         update(group)
-        if group is not None and group.size() > 1:
+        if hasattr(group, "size") and group.size() > 1:
             leave_mark(".met")
 
     c10d._update_default_pg = update_and_mark

@@ -13,7 +13,7 @@ constexpr int64_t max_crc_errors = 100;
 
 const std::string reset_board =
     "reset all its GPUs, or reboot; if it stays, have the board checked";
-const std::string start =
+const std::string start_fabric_manager =
     "run systemctl enable --now nvidia-fabricmanager; its version must be the driver's";
 
 // A card may have a bridge or none, but on a board every GPU has the same links.
@@ -66,7 +66,8 @@ void check_fabric_manager(HostReport& report) {
   if (health.nvswitches > 0 && !tells_state && !health.software.runs_fabric_manager) {
     report.findings.push_back(
         {"gpu.fabric_manager", Severity::warn,
-         "it has NVSwitches, but no Fabric Manager is seen running, so CUDA may not start", start});
+         "it has NVSwitches, but no Fabric Manager is seen running, so CUDA may not start",
+         start_fabric_manager});
   }
   const auto& errors = health.privileged.fabric_errors;
   if (!errors) {
@@ -87,7 +88,8 @@ void check_fabric_manager(HostReport& report) {
 void check_nvlink(HostReport& report) {
   check_links(report);
   for_each_gpu(
-      report, {"gpu.fabric", Severity::fail, "", start}, [](const Gpu& gpu) -> std::string {
+      report, {"gpu.fabric", Severity::fail, "", start_fabric_manager},
+      [](const Gpu& gpu) -> std::string {
         const GpuLinks& links = gpu.health.links;
         if (!links.fabric_state.empty() && links.fabric_state != "Completed") {
           return format_text("the fabric's state is '{}', not 'Completed', so CUDA will not start",
