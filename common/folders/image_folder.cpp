@@ -192,9 +192,14 @@ ImageFolder list_image_folder(const std::string& root, FileSizes sizes) {
     align_with(set.train, set.validation, left_out);
   }
   Names unused = read_entries(root, FileSizes::skip).folders;
-  std::erase(unused, "train");
-  std::erase(unused, set.validation.folder);
-  note(set.notes, "folders other than train and val", std::move(unused));
+  std::erase_if(unused, [&](const std::string& name) {
+    const auto has_class = [&](const ImageClass& one) {
+      return is_folder(root + "/" + name + "/" + one.name);
+    };
+    return name == "train" || name == set.validation.folder ||
+           std::ranges::none_of(set.train.classes, has_class);
+  });
+  note(set.notes, "splits other than train and val", std::move(unused));
   note(set.notes, "classes without images", std::move(left_out.empty_classes));
   note(set.notes, "classes that train lacks", std::move(left_out.unknown_classes));
   note(set.notes, "images outside any class's folder", std::move(left_out.classless_images));
