@@ -84,8 +84,10 @@ void excuse_unused_trainer(Reports& reports) {
   };
   if (std::ranges::any_of(reports, has_trainer)) return;
   for (HostReport& report : reports) {
-    std::erase_if(report.findings, [](const Finding& one) {
-      return one.check.starts_with("mpi.") && one.check != "mpi.single_copy";
+    // An environment that the user names may be one for launch --mpi.
+    const bool is_named = report.facts && !report.facts->environment.location.empty();
+    std::erase_if(report.findings, [&](const Finding& one) {
+      return one.check.starts_with("mpi.") && (!is_named || one.check == "mpi.missing");
     });
     for (Finding& finding : report.findings) {
       if (finding.check != "trainer.missing") continue;

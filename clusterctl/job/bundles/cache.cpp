@@ -79,6 +79,10 @@ std::string resolutions_of(const std::string& input) {
 }
 
 Task<std::string> stamp_of_path(std::string path) {
+  // By content, so that a checkout which only touches a setup.py brings no newer versions.
+  constexpr int64_t small_bytes = int64_t{1} << 20;
+  if (is_file(path) && examine_file(path).bytes < small_bytes)
+    co_return short_hash(read_file(path).value_or(""));
   Strings names = {""};
   if (is_folder(path)) names = co_await list_unignored(path);
   std::string stamps;

@@ -103,7 +103,7 @@ Task<Bundle> install_with_conda(CondaRequest request) {
 
 }  // namespace
 
-Task<Bundle> build_conda_part(Requirements requirements, Platform platform) {
+Task<Bundle> build_conda_part(const Requirements& requirements, const Platform& platform) {
   const std::string subdir = conda_subdir("Linux", platform.architecture);
   CondaRequest request = python_request(requirements.python, subdir);
   if (requirements.kind == RequirementsKind::conda) {

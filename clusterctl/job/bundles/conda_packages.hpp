@@ -8,7 +8,7 @@
 namespace clusterctl {
 
 // The conda packages of an environment.yml, and otherwise Python alone. Throws Error.
-Task<Bundle> build_conda_part(Requirements requirements, Platform platform);
+Task<Bundle> build_conda_part(const Requirements& requirements, const Platform& platform);
 
 // The path of a Python of that version which runs on this machine. Throws Error.
 Task<std::string> local_python(std::string version);

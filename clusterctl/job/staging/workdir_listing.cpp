@@ -46,7 +46,7 @@ Strings list_without_git(const std::string& folder) {
                                    entry->path().string()),
                        "install git on this machine");
     }
-    if (entry->path().filename() == ".git") {
+    if (entry->path().filename() == ".git" || is_file(entry->path() / "pyvenv.cfg")) {
       entry.disable_recursion_pending();
     } else if (entry->is_symlink() || entry->is_regular_file()) {
       names.push_back(entry->path().lexically_relative(folder));
