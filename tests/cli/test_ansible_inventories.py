@@ -167,5 +167,9 @@ def test_other_sources_go_through_ansible_inventory(folder):
 
     (folder / "script").write_text("#!/bin/sh\necho the API is down >&2; exit 1\n")
     (folder / "script").chmod(0o755)
+    (folder / "parts/reboot-all").write_text("#!/bin/sh\ntouch ~/ran\n")
+    (folder / "parts/reboot-all").chmod(0o755)
+    slip = subprocess.run([BIN / "clusterctl", "check", "parts"], capture_output=True, text=True)
+    assert "reboot-all" in slip.stderr and not (folder / "ran").exists()
     failed = subprocess.run([BIN / "clusterctl", "check", "script"], capture_output=True, text=True)
     assert failed.returncode == 2 and "the API is down" in " ".join(failed.stderr.split())

@@ -57,10 +57,10 @@ def test_a_sagemaker_script_may_unpack_in_its_channel_and_the_next_job_sees_none
         + "; echo ${RANK-no} ${LOCAL_RANK-no} $MASTER_ADDR"
     )
     for _ in range(2):
-        ran = fleet.launch(script, LOCAL, "--sagemaker", "--workdir=code")
+        ran = fleet.launch(script, LOCAL, "--sagemaker", "--workdir=code", "--requirements=none")
         said = ["./deep/a:a", "./b:a ./deep/c:c", "no no 127.0.0.1"]
         assert said_by_rank(ran.out) == {0: said}
-    assert "requirements.txt is not installed" in ran.err
+    assert fleet.status()["requirements"] is None
     eventually(lambda: not any((fleet[0].home / ".clusterctl/views").iterdir()))
 
 

@@ -13,6 +13,8 @@ LIST = "find . ! -type d | LC_ALL=C sort | tr '\\n' ' '; echo"
 
 
 def bytes_sent(result):
+    if "already on all hosts" in result.err:
+        return 0
     size, unit = re.search(r"sent ([\d.]+) (\w+)", result.err).groups()
     return float(size) * {"bytes": 1, "KiB": 2**10, "MiB": 2**20}[unit]
 

@@ -155,6 +155,8 @@ def test_a_refusal_comes_with_the_words_of_the_proxy_or_the_host(make_fleet):
     expired, absent, closed = (host["findings"][0] for host in hosts)
     assert "run aws sso login" in expired["message"] and "MaxStartups" not in expired["fix"]
     assert "no-such-proxy" in absent["message"] and "until Monday" in closed["message"]
+    closed = fleet.check("-w", "node01", "--transport", "ssh", expect=1)["node01"]["findings"][0]
+    assert "until Monday" in closed["message"]
 
 
 def test_a_match_block_is_left_to_the_systems_ssh(make_fleet):

@@ -2,11 +2,13 @@
 
 #include <cerrno>
 #include <cstring>
+#include <filesystem>
 
 #include "clusterctl/remote/inventory/hostfile.hpp"
 #include "clusterctl/remote/sources/ansible_files.hpp"
 #include "clusterctl/remote/sources/ec2_tags.hpp"
 #include "common/os/files.hpp"
+#include "common/os/self.hpp"
 #include "common/text/pattern.hpp"
 #include "common/text/typed_text.hpp"
 #include "common/tools/tool.hpp"
@@ -41,7 +43,24 @@ std::string read_hostfile(const std::string& path) {
   return std::move(*text);
 }
 
+// Ansible would run every program below it, so a slip such as "-f ~" must not get that far.
+void require_inventory_folder(const std::string& path) {
+  const std::string folder = (std::filesystem::path(real_path(path)) / "").string();
+  if ((real_path(".") + "/").starts_with(folder) ||
+      (real_path(home_folder()) + "/").starts_with(folder))
+    throw InputError(path + " is a directory, and not one of inventories",
+                     "name the hostfile in it");
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(
+           folder, std::filesystem::directory_options::follow_directory_symlink)) {
+    if (!is_executable(entry.path())) continue;
+    throw InputError(
+        format_text("{} is a directory with a program in it, {}", path, entry.path().string()),
+        "if it is an inventory, save the output of ansible-inventory --list, and name that file");
+  }
+}
+
 Task<Inventory> ask_ansible(std::string path) {
+  if (is_folder(path)) require_inventory_folder(path);
   Tool tool = find_tool("ansible-inventory");
   if (tool.path.empty()) {
     throw InputError(

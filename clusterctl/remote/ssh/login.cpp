@@ -127,7 +127,9 @@ private:
         contains(methods, "hostbased")) {
       throw NeedsSystemSsh(SshFault::login, message);
     }
-    throw Unreachable(SshFault::login, message);
+    char* banner = nullptr;
+    const bool has_banner = libssh2_userauth_banner(session_.handle(), &banner) == 0;
+    throw Unreachable(SshFault::login, message).with_words(has_banner ? last_line(banner) : "");
   }
 
   SshSession& session_;
