@@ -78,7 +78,9 @@ Task<> send_to_group(Fleet& fleet, const Bundle& bundle, const std::vector<Holde
   Strings folders;
   for (const auto& id : group[0].place.lacking) folders.push_back(local_store().package_folder(id));
   Source source = co_await read_source(std::move(folders));
-  Broadcast broadcast(fleet, std::move(source), true);
+  // The controller is often a laptop, on a slow line.
+  constexpr int64_t min_relayed_bytes = int64_t{1} << 20;
+  Broadcast broadcast(fleet, std::move(source), true, min_relayed_bytes);
   KeptSessions kept(fleet);
   TaskGroup hosts;
   for (const Holder& one : group) {

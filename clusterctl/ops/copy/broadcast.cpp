@@ -8,15 +8,8 @@
 namespace clusterctl {
 namespace {
 
-// Below this for all hosts together, the controller's own connections are quicker.
-constexpr int64_t min_relayed_bytes = int64_t{16} << 20;
 constexpr int max_direct_copies = 32;
 constexpr int max_direct_tries = 2;
-
-bool is_worth_relaying(int64_t bytes, const Fleet& fleet) {
-  return fleet.size() > 1 && bytes >= chunk_bytes &&
-         bytes >= min_relayed_bytes / static_cast<int64_t>(fleet.size());
-}
 
 // Ends only by failing, since the last word is the agent's.
 Task<> send_wanted(Session& session, const Source& source, WantChunks wanted, HostCopy& copy) {
@@ -37,15 +30,21 @@ Task<> await_end(Session& session, std::optional<Frame> frame, HostCopy& copy, P
 
 }  // namespace
 
-Broadcast::Broadcast(const Fleet& fleet, Source source, bool may_relay)
+Broadcast::Broadcast(const Fleet& fleet, Source source, bool may_relay, int64_t min_relayed_bytes)
     : fleet_(fleet),
       source_(std::move(source)),
+      min_relayed_bytes_(min_relayed_bytes),
       pages_(source_.manifest.pages()),
       id_(to_hex(random_bytes(8))),
       direct_copies_(max_direct_copies) {
-  if (may_relay && fleet.stays_connected() && is_worth_relaying(source_.manifest.bytes(), fleet)) {
+  if (may_relay && fleet.stays_connected() && is_worth_relaying(source_.manifest.bytes())) {
     secret_ = to_hex(random_bytes(16));
   }
+}
+
+bool Broadcast::is_worth_relaying(int64_t bytes) const {
+  return fleet_.size() > 1 && bytes >= min_relayed_bytes_ / 16 &&
+         bytes >= min_relayed_bytes_ / static_cast<int64_t>(fleet_.size());
 }
 
 Task<> Broadcast::deliver(size_t host, Session& session, PreparePush request, HostCopy& copy) {
@@ -97,7 +96,7 @@ Task<> Broadcast::await_writer(size_t host, Session& session, size_t writer, Hos
 
 Task<> Broadcast::fill(size_t host, Session& session, HostCopy& copy) {
   std::vector<int> tried;
-  const bool relays = !secret_.empty() && is_worth_relaying(copy.difference.lacking_bytes, fleet_);
+  const bool relays = !secret_.empty() && is_worth_relaying(copy.difference.lacking_bytes);
   for (int direct_tries = 0;;) {
     const std::optional<Offer> relay =
         relays ? tree_.choose_source(static_cast<int>(host), tried) : std::nullopt;
